@@ -1,0 +1,1 @@
+//! A fast, model-checked pool for futures on any executor: a limit, a bounded backlog and clean shutdown.
