@@ -1,0 +1,146 @@
+//! A worker between tasks: take the next, repool, or discard.
+
+use crate::{
+    AfterPanic, Call, Core, Effects, Outcome, Stage, Supply, Ticket, WorkerId, WorkerState,
+};
+
+/// What a worker does next.
+#[derive(Clone, Debug)]
+#[must_use]
+pub enum Next<T> {
+    /// Run this task, then call [`Core::finish`].
+    Run(Ticket, T),
+    /// Sleep until woken, then call [`Core::next`].
+    Idle {
+        /// Whether to call [`Core::expire`] instead if the keep-alive passes first.
+        expires: bool,
+    },
+    /// Stop, then call [`Core::exit`].
+    Leave,
+}
+
+impl<T, W: Clone, H> Core<T, W, H> {
+    /// Says how to wake `worker` when it is idle, or when [`abort`](Self::abort) finds it running.
+    /// Returns the waker that this replaces.
+    pub fn set_waker(&mut self, worker: WorkerId, waker: W) -> Option<W> {
+        self.workers.get(worker).waker.replace(waker)
+    }
+
+    /// A worker asks for a task: it has just started, or has woken, with or without cause.
+    pub fn next(&mut self, worker: WorkerId) -> (Next<T>, Effects<W>) {
+        let next = match self.workers.get(worker).state {
+            WorkerState::Leaving => Next::Leave,
+            WorkerState::Idle => self.idle(),
+            WorkerState::Starting | WorkerState::Warming => {
+                self.supply = Supply::Fine;
+                self.take_or_repool(worker)
+            }
+            WorkerState::Called => self.take_or_repool(worker),
+            WorkerState::Running => panic!("a running worker must finish its task first"),
+        };
+        (next, self.effects())
+    }
+
+    /// A worker's keep-alive has passed. If it was called meanwhile, the call wins.
+    pub fn expire(&mut self, worker: WorkerId) -> (Next<T>, Effects<W>) {
+        if self.workers.get(worker).state == WorkerState::Idle && self.is_above_minimum() {
+            self.workers.set(worker, WorkerState::Leaving);
+        }
+        self.next(worker)
+    }
+
+    /// A worker's task has ended. Counting it, freeing its slot and finding the worker its next
+    /// place are one step, so no submitter sees a worker that is about to leave (P3, P13).
+    #[inline]
+    pub fn finish(&mut self, worker: WorkerId, outcome: Outcome) -> (Next<T>, Effects<W>) {
+        debug_assert_eq!(self.workers.get(worker).state, WorkerState::Running);
+        self.count_run(worker, outcome);
+        if self.workers.get(worker).condemned {
+            return (Next::Leave, self.discard_condemned(worker));
+        }
+        // The worker can keep its slot for a queued task unless the limit has come down.
+        let has_slot = !self.paused && self.held_slots() <= self.rules.max_workers;
+        let next = match self.take(has_slot) {
+            Some((ticket, task)) => Next::Run(ticket, task),
+            None => self.repool(worker),
+        };
+        (next, self.effects())
+    }
+
+    /// A guest that shared the slot of `host` has ended.
+    pub fn finish_guest(&mut self, host: WorkerId, outcome: Outcome) -> Effects<W> {
+        self.count_run(host, outcome);
+        self.settle()
+    }
+
+    /// Makes `worker` leave when its task ends: the runtime is losing it.
+    pub fn condemn(&mut self, worker: WorkerId) {
+        self.workers.get(worker).condemned = true;
+    }
+
+    /// A leaving worker is gone. Returns its waker.
+    pub fn exit(&mut self, worker: WorkerId) -> (Option<W>, Effects<W>) {
+        (self.workers.remove(worker), self.effects())
+    }
+
+    #[inline]
+    fn count_run(&mut self, worker: WorkerId, outcome: Outcome) {
+        self.counters.count(outcome);
+        if outcome == Outcome::Panicked && self.rules.after_panic == AfterPanic::DiscardWorker {
+            self.condemn(worker);
+        }
+    }
+
+    /// Takes the older of the first ready task and, given a slot for it, the next queued one.
+    #[inline]
+    fn take(&mut self, has_slot: bool) -> Option<(Ticket, T)> {
+        let queued = if has_slot {
+            self.queue.pop(self.rules.order, self.ready.oldest_key())
+        } else {
+            None
+        };
+        let (key, task) = queued.or_else(|| self.ready.pop_oldest())?;
+        Some((Ticket(key), task))
+    }
+
+    fn take_or_repool(&mut self, worker: WorkerId) -> Next<T> {
+        let Some((ticket, task)) = self.take(self.free_slots() != 0) else {
+            return self.repool(worker);
+        };
+        self.workers.set(worker, WorkerState::Running);
+        Next::Run(ticket, task)
+    }
+
+    /// Puts a worker with nothing to do on the idle stack, unless a discard rule applies.
+    fn repool(&mut self, worker: WorkerId) -> Next<T> {
+        self.workers.set(worker, WorkerState::Idle);
+        let surplus = self.workers.live() > self.rules.max_workers;
+        let expired = !self.rules.keep_alive && self.is_above_minimum();
+        let shut_down = !self.takes_own_tasks();
+        if surplus || expired || shut_down {
+            self.workers.set(worker, WorkerState::Leaving);
+            return Next::Leave;
+        }
+        self.idle()
+    }
+
+    fn idle(&self) -> Next<T> {
+        Next::Idle {
+            expires: self.is_above_minimum(),
+        }
+    }
+
+    fn is_above_minimum(&self) -> bool {
+        self.workers.live() > self.rules.min_workers
+    }
+
+    #[cold]
+    fn discard_condemned(&mut self, worker: WorkerId) -> Effects<W> {
+        self.workers.set(worker, WorkerState::Leaving);
+        let mut effects = self.effects();
+        if effects.call.is_none() && self.stage == Stage::Open {
+            effects.call = self.start_for_minimum().map(Call::Start);
+        }
+        effects
+    }
+}
