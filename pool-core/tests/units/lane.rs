@@ -1,0 +1,152 @@
+//! `Lane` against an ordered map, at sizes that span many blocks.
+
+use std::collections::BTreeMap;
+
+use pool_core::Lane;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+/// The lane's block size. The tests hold for any other, but aim at the edges of this one.
+const BLOCK: u64 = 256;
+
+/// A lane and a map that are given the same operations, and must give the same answers.
+#[derive(Default)]
+struct Pair {
+    lane: Lane<u64>,
+    map: BTreeMap<u64, u64>,
+    next_key: u64,
+}
+
+impl Pair {
+    fn with(len: u64) -> Self {
+        let mut pair = Self::default();
+        (0..len).for_each(|_| pair.push(1));
+        pair
+    }
+
+    fn push(&mut self, gap: u64) {
+        self.lane.push(self.next_key, !self.next_key);
+        self.map.insert(self.next_key, !self.next_key);
+        self.next_key += gap;
+        self.compare_ends();
+    }
+
+    fn pop_oldest(&mut self) {
+        assert_eq!(self.lane.pop_oldest(), self.map.pop_first());
+        self.compare_ends();
+    }
+
+    fn pop_newest(&mut self) {
+        assert_eq!(self.lane.pop_newest(), self.map.pop_last());
+        self.compare_ends();
+    }
+
+    fn remove(&mut self, key: u64) {
+        assert_eq!(self.lane.contains(key), self.map.contains_key(&key));
+        assert_eq!(self.lane.remove(key), self.map.remove(&key), "key {key}");
+        assert!(!self.lane.contains(key));
+        let later = self.map.range(key..).map(|(key, value)| (*key, value));
+        assert!(self.lane.iter_from(key).take(2).eq(later.take(2)));
+        self.compare_ends();
+    }
+
+    fn compare_ends(&self) {
+        assert_eq!(self.lane.len(), self.map.len());
+        assert_eq!(self.lane.is_empty(), self.map.is_empty());
+        assert_eq!(self.lane.oldest_key(), self.map.keys().next().copied());
+        assert_eq!(self.lane.newest_key(), self.map.keys().next_back().copied());
+    }
+
+    fn compare_all(&self) {
+        let entries = self.map.iter().map(|(key, value)| (*key, value));
+        assert!(self.lane.iter().eq(entries));
+    }
+}
+
+#[test]
+fn either_end_drains_in_order_at_every_size_around_a_block_edge() {
+    for len in [0, 1, BLOCK - 1, BLOCK, BLOCK + 1, 2 * BLOCK, 2 * BLOCK + 1] {
+        for pop in [Pair::pop_oldest, Pair::pop_newest] {
+            let mut pair = Pair::with(len);
+            pair.compare_all();
+            (0..=len).for_each(|_| pop(&mut pair));
+        }
+    }
+}
+
+#[test]
+fn a_key_at_a_block_edge_is_removed_once() {
+    let mut pair = Pair::with(3 * BLOCK + 1);
+    for edge in [BLOCK, 2 * BLOCK, 3 * BLOCK] {
+        for key in [edge, edge - 1, edge + 1, edge] {
+            pair.remove(key);
+            pair.compare_all();
+        }
+    }
+}
+
+#[test]
+fn either_end_skips_whole_blocks_of_holes() {
+    for pop in [Pair::pop_oldest, Pair::pop_newest] {
+        let mut pair = Pair::with(8 * BLOCK);
+        (3 * BLOCK - 1..=5 * BLOCK).for_each(|key| pair.remove(key));
+        pair.compare_all();
+        (0..6 * BLOCK).for_each(|_| pop(&mut pair));
+    }
+}
+
+#[test]
+fn compaction_keeps_order_and_every_key_can_still_be_found() {
+    let mut pair = Pair::with(5 * BLOCK);
+    let (kept, removed): (Vec<_>, Vec<_>) = (0..5 * BLOCK).partition(|key| key % 3 == 0);
+    removed.into_iter().for_each(|key| pair.remove(key));
+    pair.push(1);
+    pair.compare_all();
+    kept.into_iter().skip(1).for_each(|key| pair.remove(key));
+    pair.compare_all();
+}
+
+#[derive(Clone, Debug)]
+enum Run {
+    Push { gap: u64 },
+    PopOldest,
+    PopNewest,
+    Remove { from: u64, stride: u64 },
+}
+
+fn runs() -> impl Strategy<Value = Vec<(Run, u64)>> {
+    let run = prop_oneof![
+        3 => (1..3u64).prop_map(|gap| Run::Push { gap }),
+        1 => Just(Run::PopOldest),
+        1 => Just(Run::PopNewest),
+        3 => (0..4 * BLOCK, 1..4u64).prop_map(|(from, stride)| Run::Remove { from, stride }),
+    ];
+    let length = prop_oneof![1..4u64, BLOCK - 2..BLOCK + 3, 1..3 * BLOCK];
+    prop::collection::vec((run, length), 0..24)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 32,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_runs_of_operations_match_an_ordered_map(runs in runs()) {
+        let mut pair = Pair::default();
+        for (run, length) in runs {
+            let oldest = pair.lane.oldest_key().unwrap_or(0);
+            for step in 0..length {
+                match run {
+                    Run::Push { gap } => pair.push(gap),
+                    Run::PopOldest => pair.pop_oldest(),
+                    Run::PopNewest => pair.pop_newest(),
+                    Run::Remove { from, stride } => pair.remove(oldest + from + step * stride),
+                }
+            }
+            pair.compare_all();
+        }
+    }
+}

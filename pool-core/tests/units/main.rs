@@ -1,0 +1,8 @@
+//! Tests of the core's parts. The rules as a whole are tested in `verification/sequences`.
+//!
+//! They are one binary so that a mutation run links once for each mutant.
+
+mod invariants;
+mod lane;
+mod memory;
+mod settings;

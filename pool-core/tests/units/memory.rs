@@ -1,0 +1,139 @@
+//! Memory follows the backlog (P14). Bytes and allocations are counted, so nothing here is timed.
+
+use allocation_counter::measure;
+use pool_core::{Call, Core, Lane, Next, Outcome, Request, Rules, Waiter};
+
+/// A key, and a value with the tag that marks a hole.
+const ENTRY: i64 = size_of::<(u64, Option<u64>)>() as i64;
+/// What an emptied lane may keep: two blocks of 256 and a short list of blocks.
+const KEPT: i64 = 2 * 256 * ENTRY + 512;
+const BURST: u64 = 30_000;
+
+fn fill(lane: &mut Lane<u64>, keys: std::ops::Range<u64>) {
+    keys.for_each(|key| lane.push(key, key));
+}
+
+/// The bytes that a new lane holds after `work`.
+fn held_after(work: impl FnOnce(&mut Lane<u64>)) -> i64 {
+    let mut lane = Lane::default();
+    measure(|| work(&mut lane)).bytes_current
+}
+
+#[test]
+fn a_new_core_allocates_nothing_whatever_its_limits() {
+    let made = measure(|| drop(Core::<u64, (), ()>::new(Rules::new(usize::MAX))));
+    assert_eq!(made.count_total, 0);
+}
+
+#[test]
+fn a_backlog_takes_little_more_than_its_entries() {
+    // Just past a power of two, where one doubling buffer would waste the most.
+    let len = (1 << 14) + 1;
+    let held = held_after(|lane| fill(lane, 0..len));
+    assert!(held <= len as i64 * ENTRY * 21 / 20, "{held} bytes");
+}
+
+#[test]
+fn memory_goes_back_however_a_burst_is_drained() {
+    let drains: [fn(&mut Lane<u64>, u64) -> bool; 4] = [
+        |lane, _| lane.pop_oldest().is_some(),
+        |lane, _| lane.pop_newest().is_some(),
+        |lane, step| lane.remove(BURST - 1 - step).is_some(),
+        |lane, step| lane.remove(step * 7919 % BURST).is_some(),
+    ];
+    for drain in drains {
+        let held = held_after(|lane| {
+            fill(lane, 0..BURST);
+            assert!((0..BURST).all(|step| drain(lane, step)));
+        });
+        assert!(held <= KEPT, "{held} bytes");
+    }
+}
+
+#[test]
+fn holes_never_take_more_than_the_values_do() {
+    for every in [2, 3, 5, 100] {
+        let held = held_after(|lane| {
+            fill(lane, 0..BURST + 1);
+            for key in (0..BURST).filter(|key| key % every != 0) {
+                lane.remove(key);
+            }
+        });
+        let values = (BURST / every) as i64;
+        assert!(held <= values * ENTRY * 21 / 10 + KEPT, "{held} bytes");
+    }
+}
+
+#[test]
+fn cancelling_behind_a_stuck_task_gains_no_memory() {
+    let held = held_after(|lane| {
+        fill(lane, 0..2);
+        for key in 2..BURST {
+            lane.push(key, key);
+            lane.remove(key - 1);
+        }
+    });
+    assert!(held <= 16 * ENTRY, "{held} bytes");
+}
+
+#[test]
+fn a_steady_backlog_allocates_nothing() {
+    type Turn = fn(&mut Lane<u64>, u64);
+    let turns: [(u64, Turn); 4] = [
+        (1000, |lane, _| _ = lane.pop_oldest()),
+        // Each push opens a block, and each pop closes it.
+        (1024, |lane, _| _ = lane.pop_newest()),
+        (1000, |lane, key| _ = lane.remove(key)),
+        // Holes that drift to the front are dropped there, with no need to compact.
+        (2000, |lane, key| match key % 2 {
+            0 => _ = lane.pop_oldest(),
+            _ => _ = lane.remove(key - 501),
+        }),
+    ];
+    for (backlog, take) in turns {
+        let mut lane = Lane::default();
+        fill(&mut lane, 0..backlog);
+        let mut turn = |key| {
+            lane.push(key, key);
+            take(&mut lane, key);
+        };
+        (backlog..10_000).for_each(&mut turn);
+        let steady = measure(|| (10_000..20_000).for_each(&mut turn));
+        assert_eq!(steady.count_total, 0, "a backlog of {backlog}");
+    }
+}
+
+#[test]
+fn removing_by_key_compacts_rarely() {
+    let mut lane = Lane::default();
+    fill(&mut lane, 0..4096);
+    let removal = measure(|| (1..4095).for_each(|key| _ = lane.remove(key)));
+    // Each compaction copies half as much as the one before.
+    let copied = removal.bytes_total as i64;
+    assert!(copied <= 4096 * ENTRY, "{copied} bytes");
+}
+
+#[test]
+fn the_worker_table_goes_back_once_every_worker_has_left() {
+    let rules = Rules {
+        keep_alive: false,
+        ..Rules::new(usize::MAX)
+    };
+    let mut core = Core::<(), (), ()>::new(rules).unwrap();
+    let burst = measure(|| {
+        let start = |_| {
+            let (_, effects) = core.submit((), Request::default(), &mut Waiter::new());
+            let Some(Call::Start(start)) = effects.call else {
+                panic!("every other worker is running");
+            };
+            assert!(matches!(core.next(start.worker).0, Next::Run(..)));
+            start.worker
+        };
+        for worker in (0..2000).map(start).collect::<Vec<_>>() {
+            let (next, _) = core.finish(worker, Outcome::Completed);
+            assert!(matches!(next, Next::Leave));
+            let _ = core.exit(worker);
+        }
+    });
+    assert!(burst.bytes_current <= 4096, "{burst:?}");
+}

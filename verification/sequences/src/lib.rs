@@ -1,0 +1,9 @@
+//! Random operation sequences and the oracles that judge them.
+//!
+//! Each target is a function that plays a [`Script`] and panics if a promise is broken. The fuzz
+//! targets and the seeded property tests call the same functions. See `docs/fuzzing.md`.
+
+pub mod rules;
+mod script;
+
+pub use script::Script;

@@ -1,0 +1,131 @@
+//! The two halves of judging a step: every effect has a reason, and none that is owed is missing.
+
+use pool_core::WorkerState::{Called, Idle, Leaving, Running};
+use pool_core::{
+    Call, Condition, Effects, Priority, Snapshot, Stage, Supply, Ticket, WorkerSnapshot,
+};
+
+use super::driver::Driver;
+use super::reference::{Party, Place, Reference};
+use super::token::Token;
+
+impl Driver {
+    /// Delivers `effects`, and returns the position of the worker that they start, if any.
+    pub fn absorb(&mut self, effects: Effects<Token>) -> Option<usize> {
+        let nothing = matches!((&effects.call, &effects.wake[..]), (None, []));
+        assert_eq!(effects.is_empty(), nothing);
+        let started = effects.call.and_then(|call| self.call(call));
+        for waker in effects.wake {
+            self.pool.wake(Some(waker.0));
+        }
+        started
+    }
+
+    fn call(&mut self, call: Call<Token>) -> Option<usize> {
+        let pool = &mut self.pool;
+        assert!(pool.needs_a_worker(), "P11, P14: {call:?} without need");
+        match call {
+            Call::Wake(waker) => {
+                let at = pool.workers.iter().position(|it| it.waker == Some(waker.0));
+                let at = at.expect("the waker is a worker's");
+                let newest = pool.idle.last();
+                assert_eq!(newest, Some(&pool.workers[at].id), "P4: newest idle first");
+                pool.move_worker(at, Called);
+                None
+            }
+            Call::Start(start) => {
+                assert!(pool.idle.is_empty(), "P4: a start while a worker is idle");
+                if pool.supply != Supply::Fine {
+                    pool.supply = Supply::Retrying;
+                }
+                Some(self.add_worker(start))
+            }
+        }
+    }
+
+    pub fn audit(&self) {
+        let pool = &self.pool;
+        assert_eq!(self.core.check(), Ok(()));
+        assert_eq!(self.core.stats(), pool.stats());
+        assert_eq!(self.core.stage(), pool.stage);
+        assert_eq!(self.core.snapshot(), pool.snapshot());
+
+        assert!(!pool.needs_a_worker(), "P3: a task waits in vain");
+        let asleep = pool.woken_submitters() < pool.submitters.len();
+        assert!(!(asleep && pool.owes_a_turn()), "P3: a submitter sleeps on");
+        let kept = !pool.idle.is_empty() && pool.has_a_worker_too_many();
+        assert!(!kept, "P4: an idle worker was not discarded");
+        for watcher in pool.watchers.iter().filter(|it| it.asleep.is_some()) {
+            assert!(!pool.holds(watcher.wish), "P3: a watcher sleeps on");
+        }
+    }
+}
+
+impl Reference {
+    fn wake(&mut self, waker: Option<usize>) {
+        if let Some(at) = self.submitters.iter().position(|it| it.asleep == waker) {
+            assert!(self.owes_a_turn(), "a submitter is woken without room");
+            let first = self.submitters[..at].iter().all(|it| it.asleep.is_none());
+            assert!(first, "submitters are served in order");
+            self.submitters[at].asleep = None;
+        } else if let Some(at) = self.watchers.iter().position(|it| it.asleep == waker) {
+            assert!(self.holds(Condition::Drained), "a watcher is woken early");
+            self.watchers[at].asleep = None;
+        } else {
+            let at = self.workers.iter().position(|it| it.waker == waker);
+            self.wake_worker(at.expect("the waker is someone's"));
+        }
+    }
+
+    fn wake_worker(&mut self, at: usize) {
+        match self.workers[at].state {
+            Idle => {
+                assert!(self.has_a_worker_too_many(), "a needed worker is discarded");
+                assert_eq!(self.idle[0], self.workers[at].id, "P4: longest idle first");
+                self.move_worker(at, Leaving);
+            }
+            Running if self.stage == Stage::Aborted => self.workers[at].waker = None,
+            state => panic!("a worker is woken while {state:?}"),
+        }
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        let ticket = |at: usize| self.tasks[at].ticket;
+        let lane = |priority| -> Vec<Ticket> {
+            let queued = self.at(Place::Queued);
+            let lane = queued.filter(|&at| self.priority(at) == priority);
+            lane.map(ticket).collect()
+        };
+        let workers = self.workers.iter().map(|worker| WorkerSnapshot {
+            id: worker.id,
+            state: worker.state,
+            condemned: worker.condemned,
+            has_waker: worker.waker.is_some(),
+        });
+        let mut workers: Vec<_> = workers.collect();
+        workers.sort_by_key(|worker| worker.id);
+        let armed = self.tasks.iter().filter(|task| task.armed);
+        Snapshot {
+            rules: self.rules,
+            stage: self.stage,
+            paused: self.paused,
+            supply: self.supply,
+            ready: self.at(Place::Ready).map(ticket).collect(),
+            queued: [Priority::Low, Priority::Normal, Priority::High].map(lane),
+            loose: self.loose(),
+            workers,
+            idle: self.idle.clone(),
+            submitters: line(&self.submitters),
+            watchers: line(&self.watchers),
+            armed: armed.map(|task| task.ticket).collect(),
+        }
+    }
+}
+
+/// The places of those asleep, and the number of those awake.
+fn line<Wish>(parties: &[Party<Wish>]) -> (Vec<u64>, usize) {
+    let asleep = parties.iter().filter(|party| party.asleep.is_some());
+    let places: Vec<_> = asleep.filter_map(|party| party.waiter.place()).collect();
+    let awake = parties.len() - places.len();
+    (places, awake)
+}

@@ -1,0 +1,109 @@
+//! Everything that a runtime may do to the core.
+
+use arbitrary::{Arbitrary, Result, Unstructured};
+use pool_core::{Condition, Mode, Origin, Outcome, Request, Stage};
+
+use crate::script::{Pick, limit, priority};
+
+/// One event. It is skipped if there is nothing for it to apply to.
+#[derive(Clone, Copy, Debug)]
+pub enum Op {
+    /// A new submission.
+    Submit {
+        /// Its terms.
+        request: Request,
+        /// Whether the task has an interrupt hook.
+        armed: bool,
+        /// Whether it brings a waker, and so takes a place in line if it must wait.
+        patient: bool,
+    },
+    /// A waiting submitter tries again, woken or not. A future may have moved to a worker by then.
+    Retry(Pick, Origin),
+    /// A waiting submitter leaves; `true` if it timed out.
+    GiveUp(Pick, bool),
+    /// A task is cancelled, wherever it is.
+    Cancel(Pick),
+    /// A running worker joins a task.
+    Join(Pick, Pick),
+    /// A task that was removed is dropped.
+    Settle,
+    /// A worker that is not asleep moves on: it asks for a task, ends one in this way, or exits.
+    Advance(Pick, Outcome),
+    /// An idle worker wakes without cause.
+    Stir(Pick),
+    /// The keep-alive passes for a worker that went to sleep.
+    Expire(Pick),
+    /// A starting worker enters its start hook.
+    WarmUp(Pick),
+    /// A start fails; `true` if the submitter that ordered it has yet to be answered.
+    FailStart(Pick, bool),
+    /// The runtime is losing a running worker.
+    Condemn(Pick),
+    /// A worker changes its waker.
+    SetWaker(Pick),
+    /// The runtime asks whether the minimum needs a worker.
+    StartForMinimum,
+    /// Someone begins to wait for a condition.
+    Watch(Condition),
+    /// A watcher looks again, woken or not.
+    Look(Pick),
+    /// A watcher leaves.
+    Unwatch(Pick),
+    /// The limit changes.
+    Resize(usize),
+    /// The pool is paused.
+    Pause,
+    /// The pool is resumed.
+    Resume,
+    /// Shutdown is taken to this stage.
+    Shut(Stage),
+}
+
+impl Arbitrary<'_> for Op {
+    fn arbitrary(word: &mut Unstructured) -> Result<Self> {
+        use {Condition::*, Outcome::*};
+        let (kind, pick) = (word.arbitrary::<u8>()?, Pick(word.arbitrary()?));
+        // Shutdown is rare because little happens after it.
+        Ok(match kind {
+            0..70 => Self::Advance(
+                pick,
+                *word.choose(&[Completed, Completed, Completed, Panicked, Cancelled])?,
+            ),
+            70..135 => Self::Submit {
+                request: Request {
+                    mode: *word.choose(&[Mode::Wait, Mode::Wait, Mode::Try, Mode::Start])?,
+                    origin: origin(word)?,
+                    priority: priority(word)?,
+                },
+                armed: word.arbitrary()?,
+                patient: word.ratio(7, 8)?,
+            },
+            135..149 => Self::Retry(pick, origin(word)?),
+            149..153 => Self::GiveUp(pick, word.arbitrary()?),
+            153..163 => Self::Cancel(pick),
+            163..169 => Self::Join(pick, Pick(word.arbitrary()?)),
+            169..177 => Self::Settle,
+            177..180 => Self::Stir(pick),
+            180..186 => Self::Expire(pick),
+            186..196 => Self::WarmUp(pick),
+            196..212 => Self::FailStart(pick, word.arbitrary()?),
+            212..214 => Self::Condemn(pick),
+            214..216 => Self::SetWaker(pick),
+            216..220 => Self::StartForMinimum,
+            220..224 => Self::Watch(*word.choose(&[Drained, Idle, Ended])?),
+            224..229 => Self::Look(pick),
+            229..231 => Self::Unwatch(pick),
+            231..241 => Self::Resize(limit(word)?),
+            241..245 => Self::Pause,
+            245..252 => Self::Resume,
+            252..254 => Self::Shut(Stage::Draining),
+            254 => Self::Shut(Stage::Closed),
+            255 => Self::Shut(Stage::Aborted),
+        })
+    }
+}
+
+fn origin(word: &mut Unstructured) -> Result<Origin> {
+    use Origin::{Outside, Own};
+    word.choose(&[Outside, Outside, Outside, Own]).copied()
+}
