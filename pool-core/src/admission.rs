@@ -148,7 +148,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
     #[inline]
     fn has_room_for(&self, waiter: &Waiter<W>) -> bool {
         if self.submitters.was_woken(waiter) {
-            self.room() != 0
+            self.room() != 0 && self.submitters.none_asleep_before(waiter)
         } else {
             self.room() > self.submitters.woken
         }

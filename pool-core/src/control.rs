@@ -25,7 +25,7 @@ pub enum Condition {
     Drained,
     /// Drained, and no task is loose either, so all captures are dropped (P13).
     Idle,
-    /// Shutdown has begun, the pool is drained, and every worker has exited (P6).
+    /// Shutdown has begun, the pool is idle, and every worker has exited (P6).
     Ended,
 }
 
@@ -112,7 +112,9 @@ impl<T, W: Clone, H> Core<T, W, H> {
             && match condition {
                 Condition::Drained => true,
                 Condition::Idle => self.loose == 0,
-                Condition::Ended => self.stage != Stage::Open && self.workers.total() == 0,
+                Condition::Ended => {
+                    self.loose == 0 && self.stage != Stage::Open && self.workers.total() == 0
+                }
             }
     }
 

@@ -100,11 +100,13 @@ impl<T> Lane<T> {
         if self.oldest_key()? == key {
             return self.pop_oldest().map(|(_, value)| value);
         }
-        let block = match self.newer.partition_point(|block| block[0].0 <= key) {
-            0 => &mut self.oldest,
-            after => &mut self.newer[after - 1],
+        let (block, Ok(index)) = self.locate(key) else {
+            return None;
         };
-        let index = block.binary_search_by_key(&key, |entry| entry.0).ok()?;
+        let block = match block {
+            0 => &mut self.oldest,
+            _ => &mut self.newer[block - 1],
+        };
         let value = block[index].1.take()?;
         self.len -= 1;
         self.holes += 1;
@@ -112,10 +114,40 @@ impl<T> Lane<T> {
         Some(value)
     }
 
+    /// Whether there is a value under `key`.
+    pub fn contains(&self, key: u64) -> bool {
+        let (block, index) = self.locate(key);
+        index.is_ok_and(|index| self.block(block)[index].1.is_some())
+    }
+
+    /// The entries whose key is at least `key`, lowest key first.
+    pub fn iter_from(&self, key: u64) -> impl Iterator<Item = (u64, &T)> {
+        let (block, Ok(index) | Err(index)) = self.locate(key);
+        let later = self.newer.range(block..).flatten();
+        let entries = self.block(block).range(index..).chain(later);
+        entries.filter_map(|(key, value)| Some((*key, value.as_ref()?)))
+    }
+
     /// The entries, lowest key first.
     pub fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
-        let entries = self.oldest.iter().chain(self.newer.iter().flatten());
-        entries.filter_map(|(key, value)| Some((*key, value.as_ref()?)))
+        self.iter_from(0)
+    }
+
+    /// The number of the block where `key` belongs, and the result of searching it.
+    fn locate(&self, key: u64) -> (usize, Result<usize, usize>) {
+        let block = self.newer.partition_point(|block| block[0].0 <= key);
+        (
+            block,
+            self.block(block)
+                .binary_search_by_key(&key, |entry| entry.0),
+        )
+    }
+
+    fn block(&self, number: usize) -> &Block<T> {
+        match number {
+            0 => &self.oldest,
+            _ => &self.newer[number - 1],
+        }
     }
 
     #[inline]

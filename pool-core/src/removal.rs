@@ -59,6 +59,12 @@ impl<T, W: Clone, H> Core<T, W, H> {
         (guest, self.effects())
     }
 
+    /// Whether a task is ready or queued, so that it could still be taken as a guest.
+    pub fn is_unstarted(&self, ticket: Ticket) -> bool {
+        let mut lanes = self.queue.lanes().iter().chain([&self.ready]);
+        lanes.any(|lane| lane.contains(ticket.0))
+    }
+
     /// One [`Removed`] task has been dealt with.
     pub fn settle(&mut self) -> Effects<W> {
         self.loose -= 1;

@@ -51,7 +51,8 @@ impl<T, W: Clone, H> Core<T, W, H> {
     /// A worker could not be started, or its start hook failed. It is now leaving.
     ///
     /// `submitter` is the submission that ordered the start, if its caller has yet to be answered.
-    /// That task comes back when no worker is left to take it, or when it must not wait for one.
+    /// That task comes back when no worker is left to take it, or when it must not wait for one:
+    /// its mode forbids that, or more would be waiting than the queue's capacity.
     pub fn start_failed(
         &mut self,
         worker: WorkerId,
@@ -61,8 +62,9 @@ impl<T, W: Clone, H> Core<T, W, H> {
         self.counters.failed_starts += 1;
         let none_left = self.workers.live() == 0;
 
+        let overflows = self.ready.len() + self.queue.len() > self.rules.queue_capacity;
         let refused = submitter
-            .filter(|&(_, mode)| none_left || mode == Mode::Start)
+            .filter(|&(_, mode)| none_left || overflows || mode == Mode::Start)
             .and_then(|(ticket, _)| Some((self.withdraw(ticket)?, self.disarm(ticket))));
         self.counters.rejected += u64::from(refused.is_some());
 

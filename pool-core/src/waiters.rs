@@ -62,6 +62,13 @@ impl<W> Waiters<W> {
             .is_some_and(|place| !self.asleep.contains_key(&place))
     }
 
+    pub fn none_asleep_before(&self, waiter: &Waiter<W>) -> bool {
+        self.asleep
+            .range(..waiter.place.unwrap_or(u64::MAX))
+            .next()
+            .is_none()
+    }
+
     /// Puts `waiter` to sleep, in its old place if it has one.
     pub fn sleep(&mut self, waiter: &mut Waiter<W>) {
         let Some(waker) = waiter.waker.take() else {

@@ -1,0 +1,93 @@
+//! What the current thread is doing for a pool, during one call.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+
+use pool_core::{Start, Ticket};
+use pool_sync::common::Shared;
+use pool_sync::common::platform::per_thread;
+
+use crate::executor::Futures;
+
+/// A task that is being polled.
+#[derive(Clone, Copy)]
+struct Host {
+    pool: usize,
+    ticket: Ticket,
+    /// How many of `WANTED` are this task's: the last ones.
+    wants: usize,
+}
+
+per_thread! {
+    static HOST: Cell<Option<Host>> = const { Cell::new(None) };
+    /// The tasks that the hosts on this thread's stack have awaited in their present polls.
+    static WANTED: RefCell<Vec<Ticket>> = const { RefCell::new(Vec::new()) };
+    /// The pool and the number of the worker that this thread is handing to an executor.
+    static SPAWNING: Cell<Option<(usize, u64)>> = const { Cell::new(None) };
+}
+
+/// Runs `poll` as the task `ticket`, and adds the tasks that it awaits to `wanted`. It must not
+/// unwind.
+#[inline]
+pub(crate) fn polling<T>(
+    pool: &Shared<Futures>,
+    ticket: Ticket,
+    wanted: &mut VecDeque<Ticket>,
+    poll: impl FnOnce() -> T,
+) -> T {
+    let outer = HOST.with(|host| {
+        host.replace(Some(Host {
+            pool: pool.id,
+            ticket,
+            wants: 0,
+        }))
+    });
+    let value = poll();
+    if let Some(Host {
+        wants: wants @ 1.., ..
+    }) = HOST.with(|host| host.replace(outer))
+    {
+        WANTED.with(|all| {
+            let mut all = all.borrow_mut();
+            let first = all.len() - wants;
+            wanted.extend(all.drain(first..));
+            all.shrink_to(64);
+        });
+    }
+    value
+}
+
+/// The task of `pool` that this thread is polling.
+#[inline]
+pub(crate) fn host_in(pool: &Shared<Futures>) -> Option<Ticket> {
+    HOST.with(Cell::get)
+        .filter(|host| host.pool == pool.id)
+        .map(|host| host.ticket)
+}
+
+/// The task that this thread is polling waits for `ticket`, which is of the same pool (P10).
+pub(crate) fn want(ticket: Ticket) {
+    if WANTED.try_with(|all| all.borrow_mut().push(ticket)).is_ok() {
+        HOST.with(|host| {
+            host.set(host.get().map(|host| Host {
+                wants: host.wants + 1,
+                ..host
+            }))
+        });
+    }
+}
+
+/// Runs `spawn`, which must not unwind. Returns false if it dropped the worker of `start`.
+pub(crate) fn spawning(pool: &Shared<Futures>, start: Start, spawn: impl FnOnce()) -> bool {
+    let outer = SPAWNING.with(|spawning| spawning.replace(Some((pool.id, start.number))));
+    spawn();
+    SPAWNING.with(|spawning| spawning.replace(outer)).is_some()
+}
+
+/// A worker is dropped unpolled. Returns true if that is inside its own [`spawning`], whose caller
+/// then deals with it, and can still give the submitter its task back.
+pub(crate) fn tell_spawner(pool: &Shared<Futures>, start: Start) -> bool {
+    SPAWNING.with(|spawning| {
+        spawning.get() == Some((pool.id, start.number)) && spawning.take().is_some()
+    })
+}

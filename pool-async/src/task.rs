@@ -1,0 +1,227 @@
+//! A future that has left the queue: pinning it, polling it and ending it.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use pool_core::Outcome;
+use pool_sync::common::{Details, Ending, Job, Keeper, Payload, Place, Runs, Shared, Sink};
+
+use crate::JoinError;
+use crate::executor::Futures;
+
+/// Going in, a task that has ended, whose memory may be reused. Coming out, the started task.
+pub type Stage = Option<Box<dyn Running>>;
+
+/// A started task. No method unwinds.
+pub trait Running: Any + Send {
+    /// Polls the future, or drops it if it is cancelled. Ready means that it has been concluded.
+    fn poll(&mut self, cx: &mut Context<'_>, ending: &mut Ending<'_, Futures>) -> Poll<()>;
+
+    /// Has a cancellation wake `waker` from now on. Returns whether one has come already.
+    fn watch(&mut self, waker: &Waker, pool: &Shared<Futures>) -> bool;
+
+    /// Drops the future, and gives `why` as its result.
+    fn abandon(&mut self, why: JoinError, ending: &mut Ending<'_, Futures>);
+
+    /// See [`Payload::take_details`].
+    fn take_details(&mut self) -> Option<Details>;
+
+    /// See [`Payload::keeper`].
+    fn keeper(&self) -> Option<Keeper<Futures>>;
+}
+
+struct Task<F, S> {
+    /// This and `sink` are `None` once the task has ended.
+    future: Pin<Box<Option<F>>>,
+    sink: Option<S>,
+    details: Option<Details>,
+    /// It has been pending, and its sink holds a waker.
+    watched: bool,
+}
+
+impl<F, S> Runs<F, S> for Futures
+where
+    F: Future + Send + 'static,
+    S: Sink<Self, Value = F::Output> + 'static,
+{
+    #[inline]
+    fn start(future: F, sink: S, mut details: Option<Details>, stage: &mut Stage) {
+        Details::start(&mut details);
+        let ended = stage
+            .as_deref_mut()
+            .and_then(|ended| (ended as &mut dyn Any).downcast_mut::<Task<F, S>>());
+        match ended {
+            Some(task) => {
+                task.future.set(Some(future));
+                (task.sink, task.details) = (Some(sink), details);
+            }
+            None => {
+                *stage = Some(Box::new(Task {
+                    future: Box::pin(Some(future)),
+                    sink: Some(sink),
+                    details,
+                    watched: false,
+                }));
+            }
+        }
+    }
+}
+
+impl<F: Future, S: Sink<Futures, Value = F::Output>> Task<F, S> {
+    /// `shutdown_now` leaves alone what is off the books, and a map's futures, since its output is
+    /// never cut short.
+    #[inline]
+    fn is_cancelled(&self, ending: &Ending<'_, Futures>) -> bool {
+        let aborted = ending.pool.is_aborted() && !matches!(ending.place, Place::Outside);
+        let sink = self.sink.as_ref();
+        sink.is_some_and(|sink| sink.is_cancelled() || (aborted && sink.keeper().is_none()))
+    }
+
+    /// Drops the future before its result is delivered (P13).
+    #[inline]
+    fn end(&mut self, mut result: Result<F::Output, JoinError>, ending: &mut Ending<'_, Futures>) {
+        let (pool, details) = (ending.pool, self.details.take());
+        let dropped = catch_unwind(AssertUnwindSafe(|| {
+            Details::in_span(&details, || self.future.set(None))
+        }));
+        match dropped {
+            Ok(()) => {}
+            // As when a closure's captures panic, that is a panic of the task.
+            Err(payload) if result.is_ok() => {
+                pool.dispose(std::mem::replace(
+                    &mut result,
+                    Err(JoinError::panic(payload)),
+                ));
+            }
+            Err(payload) => _ = pool.absorb(&details, payload),
+        }
+        let sink = self.sink.take().expect("a task ends once");
+        if std::mem::take(&mut self.watched) {
+            pool.dispose(sink.set_runner(None));
+        }
+        ending.conclude(sink, result, details);
+    }
+}
+
+impl<F, S> Running for Task<F, S>
+where
+    F: Future + Send + 'static,
+    S: Sink<Futures, Value = F::Output> + 'static,
+{
+    fn poll(&mut self, cx: &mut Context<'_>, ending: &mut Ending<'_, Futures>) -> Poll<()> {
+        // An interrupt hook may have fired, so a task that has one must be seen to start (P7).
+        let owed_a_poll =
+            !self.watched && self.details.as_ref().is_some_and(|details| details.armed);
+        let result = if self.is_cancelled(ending) && !owed_a_poll {
+            Err(JoinError::unrun(Outcome::Cancelled, None))
+        } else {
+            let future = self
+                .future
+                .as_mut()
+                .as_pin_mut()
+                .expect("the task has not ended");
+            match catch_unwind(AssertUnwindSafe(|| {
+                Details::in_span(&self.details, || future.poll(cx))
+            })) {
+                Ok(Poll::Pending) => return Poll::Pending,
+                Ok(Poll::Ready(value)) => Ok(value),
+                Err(payload) => Err(JoinError::panic(payload)),
+            }
+        };
+        self.end(result, ending);
+        Poll::Ready(())
+    }
+
+    fn watch(&mut self, waker: &Waker, pool: &Shared<Futures>) -> bool {
+        self.watched = true;
+        if let Some(sink) = &self.sink {
+            pool.contain(&None, || drop(sink.set_runner(Some(waker))));
+        }
+        self.sink.as_ref().is_some_and(S::is_cancelled)
+    }
+
+    fn abandon(&mut self, why: JoinError, ending: &mut Ending<'_, Futures>) {
+        self.end(Err(why), ending);
+    }
+
+    fn take_details(&mut self) -> Option<Details> {
+        self.details.take()
+    }
+
+    fn keeper(&self) -> Option<Keeper<Futures>> {
+        self.sink.as_ref()?.keeper()
+    }
+}
+
+/// A task that lost its worker midway, as a job that its map can take back.
+pub(crate) struct Resumed(pub Box<dyn Running>);
+
+impl Payload<Futures> for Resumed {
+    fn start(self, stage: &mut Stage) {
+        *stage = Some(self.0);
+    }
+
+    fn abandon(mut self, why: JoinError, ending: &mut Ending<'_, Futures>) {
+        self.0.abandon(why, ending);
+    }
+
+    fn take_details(&mut self) -> Option<Details> {
+        self.0.take_details()
+    }
+
+    fn keeper(&self) -> Option<Keeper<Futures>> {
+        self.0.keeper()
+    }
+}
+
+#[inline]
+pub(crate) fn start(job: Job<Futures>, mut ended: Stage) -> Box<dyn Running> {
+    job.start(&mut ended);
+    ended.expect("a job starts a task")
+}
+
+/// A job that is off the pool's books, as a future. Dropping it resolves its handle as cancelled.
+pub(crate) struct Outside {
+    pool: Arc<Shared<Futures>>,
+    task: Option<Box<dyn Running>>,
+}
+
+impl Outside {
+    pub fn new(pool: &Arc<Shared<Futures>>, job: Job<Futures>) -> Self {
+        Self {
+            pool: pool.clone(),
+            task: Some(start(job, None)),
+        }
+    }
+}
+
+impl Future for Outside {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let Self { pool, task } = self.get_mut();
+        while let Some(running) = task {
+            if running
+                .poll(cx, &mut Ending::new(pool, Place::Outside))
+                .is_ready()
+            {
+                *task = None;
+            } else if !running.watch(cx.waker(), pool) {
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(())
+    }
+}
+
+impl Drop for Outside {
+    fn drop(&mut self) {
+        if let Some(task) = self.task.take() {
+            self.pool
+                .abandon_outside(Job::new(Resumed(task)), Outcome::Cancelled);
+        }
+    }
+}

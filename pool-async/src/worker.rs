@@ -1,0 +1,259 @@
+//! A worker: one task on the executor, which polls the pool's futures in one slot.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::{fmt, mem};
+
+use pool_core::{Next, Outcome, Start, Ticket};
+use pool_sync::common::{self, Ending, Job, Place, Shared};
+
+use crate::executor::{self, Futures};
+use crate::task::{self, Resumed, Running, Stage};
+use crate::{JoinError, current};
+
+/// How many tasks a worker starts before it lets the executor run something else.
+const BATCH: usize = 64;
+
+/// What a pool gives its [`Executor`](crate::Executor) to poll.
+///
+/// It may be dropped at any time, and the pool deals with the tasks that this leaves behind.
+#[must_use = "a worker does nothing unless it is polled"]
+pub struct Worker {
+    pool: Arc<Shared<Futures>>,
+    start: Start,
+    phase: Phase,
+    /// The task that took the slot, then its guest, that one's guest, and so on (P10). The slot is
+    /// freed by whichever ends last.
+    frames: Vec<Frame>,
+    ended: Stage,
+    /// The waker that the pool and the watched frames have.
+    waker: Option<Waker>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Phase {
+    Unpolled,
+    Working,
+    Gone,
+}
+
+struct Frame {
+    task: Box<dyn Running>,
+    ticket: Ticket,
+    /// Tasks that it has awaited, which may still be queued.
+    wanted: VecDeque<Ticket>,
+    /// The length at which `wanted` is next cleared of tasks that started elsewhere.
+    prune_at: usize,
+    watched: bool,
+}
+
+impl Worker {
+    pub(crate) fn new(pool: &Arc<Shared<Futures>>, start: Start) -> Self {
+        Self {
+            pool: pool.clone(),
+            start,
+            phase: Phase::Unpolled,
+            frames: Vec::new(),
+            ended: None,
+            waker: None,
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, ticket: Ticket, job: Job<Futures>) {
+        self.frames.push(Frame {
+            task: task::start(job, self.ended.take()),
+            ticket,
+            wanted: VecDeque::new(),
+            prune_at: BATCH,
+            watched: false,
+        });
+    }
+
+    #[inline]
+    fn follow(&mut self, next: Next<Job<Futures>>) {
+        match next {
+            Next::Run(ticket, job) => self.push(ticket, job),
+            Next::Leave => {
+                self.phase = Phase::Gone;
+                common::worker_stopped(&self.pool, self.start.number);
+                self.pool.exit(self.start.worker);
+            }
+            Next::Idle { .. } => unreachable!("there is no keep-alive"),
+        }
+    }
+
+    fn place_of(&self, ticket: Ticket, is_last: bool) -> Place {
+        match is_last {
+            true => Place::Worker(self.start.worker, ticket),
+            false => Place::Guest(self.start.worker, ticket),
+        }
+    }
+
+    /// Polls one frame, and removes it if it ends. If that frees the slot, says what comes next.
+    #[inline]
+    fn poll_frame(&mut self, index: usize, cx: &mut Context<'_>) -> Option<Next<Job<Futures>>> {
+        let place = self.place_of(self.frames[index].ticket, self.frames.len() == 1);
+        let frame = &mut self.frames[index];
+        let mut ending = Ending::new(&self.pool, place);
+        let poll = || frame.task.poll(cx, &mut ending);
+        if current::polling(&self.pool, frame.ticket, &mut frame.wanted, poll).is_ready() {
+            self.ended = Some(self.frames.remove(index).task);
+        } else if frame.wanted.len() > frame.prune_at {
+            let core = self.pool.lock();
+            frame.wanted.retain(|&ticket| core.is_unstarted(ticket));
+            frame.prune_at = BATCH.max(frame.wanted.len() * 2);
+        }
+        ending.next.take()
+    }
+
+    /// Puts a task that the top frame waits for on top of it, if one is still queued.
+    fn take_guest(&mut self) -> bool {
+        while let Some(ticket) = self
+            .frames
+            .last_mut()
+            .and_then(|top| top.wanted.pop_front())
+        {
+            if let Some(job) = self.pool.apply(|core| core.take_guest(ticket)) {
+                self.push(ticket, job);
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Has `shutdown_now` and the cancelling of any frame wake `waker`. Returns whether one of them
+    /// came too early for that.
+    fn watch(&mut self, waker: &Waker) -> bool {
+        if !self
+            .waker
+            .as_ref()
+            .is_some_and(|known| known.will_wake(waker))
+        {
+            self.frames
+                .iter_mut()
+                .for_each(|frame| frame.watched = false);
+            self.pool.contain(&None, || {
+                let for_core = waker.clone();
+                let _replaced = self.pool.lock().set_waker(self.start.worker, for_core);
+                self.waker = Some(waker.clone());
+            });
+        }
+        let mut missed = false;
+        for frame in &mut self.frames {
+            if !mem::replace(&mut frame.watched, true) {
+                missed |= frame.task.watch(waker, &self.pool) || self.pool.is_aborted();
+            }
+        }
+        missed
+    }
+
+    /// Polls every frame, and new tasks until the batch is spent. Returns whether more is to do.
+    fn work(&mut self, cx: &mut Context<'_>) -> bool {
+        // Every wake polls every frame, so a deep chain needs a batch as long to stay linear.
+        let mut batch = BATCH.max(self.frames.len());
+        // Top down, so that a guest's end is seen by its host in the same pass.
+        let mut unpolled = self.frames.len();
+        loop {
+            let index = if self.frames.len() > unpolled && batch != 0 && self.take_guest() {
+                batch -= 1;
+                self.frames.len() - 1
+            } else if unpolled != 0 {
+                unpolled -= 1;
+                unpolled
+            } else {
+                return batch == 0;
+            };
+            if let Some(next) = self.poll_frame(index, cx) {
+                self.follow(next);
+                batch = batch.saturating_sub(1);
+                if batch == 0 {
+                    return true;
+                }
+                unpolled = self.frames.len();
+            }
+        }
+    }
+}
+
+impl Future for Worker {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let this = self.get_mut();
+        let mut called_another = false;
+        if this.phase == Phase::Unpolled {
+            this.phase = Phase::Working;
+            common::worker_started(&this.pool, this.start.number);
+            let (next, effects) = this.pool.lock_as_worker().next(this.start.worker);
+            called_another = effects.call.is_some();
+            this.pool.act(effects);
+            this.follow(next);
+        }
+        // An executor may keep a task that this one has spawned on this thread until it yields.
+        let again = called_another
+            || this.work(cx)
+            || (this.phase == Phase::Working && this.watch(cx.waker()));
+        if this.phase == Phase::Gone {
+            return Poll::Ready(());
+        }
+        if again {
+            this.pool.contain(&None, || cx.waker().wake_by_ref());
+        }
+        Poll::Pending
+    }
+}
+
+impl Drop for Worker {
+    /// The executor may be shutting down, and no handle may be left pending (P11).
+    fn drop(&mut self) {
+        let worker = self.start.worker;
+        match self.phase {
+            Phase::Gone => {}
+            Phase::Unpolled if current::tell_spawner(&self.pool, self.start) => {}
+            Phase::Unpolled => {
+                self.pool
+                    .start_failed(worker, &Arc::new(executor::dropped()), None);
+                self.pool.exit(worker);
+            }
+            Phase::Working => {
+                self.pool.lock().condemn(worker);
+                while let Some(frame) = self.frames.pop() {
+                    self.lose(frame);
+                }
+                self.follow(Next::Leave);
+            }
+        }
+    }
+}
+
+impl Worker {
+    fn lose(
+        &self,
+        Frame {
+            mut task, ticket, ..
+        }: Frame,
+    ) {
+        let mut ending = Ending::new(&self.pool, self.place_of(ticket, self.frames.is_empty()));
+        current::polling(&self.pool, ticket, &mut VecDeque::new(), || {
+            if task.keeper().is_none() {
+                let cause = Some(Arc::new(executor::dropped()));
+                return task.abandon(JoinError::unrun(Outcome::NoWorker, cause), &mut ending);
+            }
+            ending.report(task.take_details(), Outcome::NoWorker);
+            ending.finish(Outcome::NoWorker);
+            self.pool.return_to_keeper(Job::new(Resumed(task)));
+        });
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker")
+            .field("pool", &self.pool.name())
+            .field("number", &self.start.number)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,153 @@
+//! The consumer's side of a group or a map: which tasks are out, and their results as they come.
+
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+use std::task::Waker;
+use std::{fmt, mem};
+
+use pool_core::{Lane, Outcome, Ticket};
+
+use super::mailbox::{Mailbox, Results};
+use super::{Job, JoinError, Member, Returns, Runtime, Shared};
+
+/// Dropping it cancels the tasks that are still out.
+pub struct Batch<R: Runtime, T> {
+    pub pool: Arc<Shared<R>>,
+    mailbox: Arc<Mailbox<R, T>>,
+    /// By index, the tasks whose results have not been taken. A refused one has no ticket.
+    members: Lane<Option<Ticket>>,
+    collected: Results<T>,
+    next_index: u64,
+    /// The host to which members were last offered as guests, and the first index not offered.
+    offered: (Option<Ticket>, u64),
+    /// The batch's [`Returns`] is its own, and not a scope's.
+    owns_returns: bool,
+}
+
+// Results are moved about, and never pinned.
+impl<R: Runtime, T> Unpin for Batch<R, T> {}
+impl<R: Runtime, T> UnwindSafe for Batch<R, T> {}
+impl<R: Runtime, T> RefUnwindSafe for Batch<R, T> {}
+
+impl<R: Runtime, T> Batch<R, T> {
+    /// A batch whose tasks the pool may discard like any others.
+    pub fn group(pool: &Arc<Shared<R>>) -> Self {
+        Self::new(pool, None, false)
+    }
+
+    /// A batch that takes back what the pool will not run, through a scope's list or its own.
+    pub(super) fn map(pool: &Arc<Shared<R>>, scope: Option<Arc<Returns<R>>>) -> Self {
+        let owns_returns = scope.is_none();
+        Self::new(pool, Some(scope.unwrap_or_else(Returns::new)), owns_returns)
+    }
+
+    fn new(pool: &Arc<Shared<R>>, returns: Option<Arc<Returns<R>>>, owns_returns: bool) -> Self {
+        Self {
+            pool: pool.clone(),
+            mailbox: Mailbox::new(returns),
+            members: Lane::default(),
+            collected: Results::new(),
+            next_index: 0,
+            offered: (None, 0),
+            owns_returns,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
+    /// The sink for the next task, which counts only once it is [added](Self::add).
+    #[inline]
+    pub fn member(&self) -> Member<R, T> {
+        Member {
+            mailbox: self.mailbox.clone(),
+            index: self.next_index,
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, ticket: Option<Ticket>) {
+        self.members.push(self.next_index, ticket);
+        self.next_index += 1;
+    }
+
+    /// Takes the earliest result to arrive, with its index. With none, `waker` is woken by one.
+    #[inline]
+    pub fn take(&mut self, waker: Option<&Waker>) -> Option<(u64, Result<T, JoinError>)> {
+        if self.collected.is_empty() {
+            self.mailbox.collect(&mut self.collected, waker);
+        }
+        let (index, result) = self.collected.pop_front()?;
+        self.members.remove(index);
+        Some((index, result))
+    }
+
+    /// Takes the oldest job that the pool will not run. With none, `waker` is woken by one.
+    pub fn take_returned(&self, waker: Option<&Waker>) -> Option<Job<R>> {
+        self.mailbox
+            .returns
+            .as_ref()?
+            .take(self.mailbox.owner(), waker)
+    }
+
+    /// The oldest member that has not yet been offered to `host` as a guest (P10).
+    pub fn next_guest(&mut self, host: Option<Ticket>) -> Option<Ticket> {
+        let from = if self.offered.0 == host {
+            self.offered.1
+        } else {
+            0
+        };
+        let mut members = self.members.iter_from(from);
+        let guest = members.find_map(|(index, ticket)| Some((index, (*ticket)?)));
+        self.offered = (host, guest.map_or(self.next_index, |(index, _)| index + 1));
+        guest.map(|(_, ticket)| ticket)
+    }
+
+    /// Cancels every member. Each still gets a result.
+    pub fn cancel(&mut self) {
+        let runners = self.mailbox.cancel_below(self.next_index);
+        if !self.is_empty() {
+            self.pool
+                .cancel(self.members.iter().filter_map(|(_, ticket)| *ticket));
+        }
+        runners.for_each(|runner| self.pool.wake(Some(runner)));
+    }
+
+    /// Puts results that were taken as they arrived into the order of their tasks.
+    pub fn in_order(mut results: Vec<(u64, Result<T, JoinError>)>) -> Vec<Result<T, JoinError>> {
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}
+
+impl<R: Runtime, T> Drop for Batch<R, T> {
+    fn drop(&mut self) {
+        let (late, consumer) = self.mailbox.close();
+        self.cancel();
+        if self.owns_returns
+            && let Some(returns) = &self.mailbox.returns
+        {
+            returns.close();
+        }
+        while let Some(job) = self.take_returned(None) {
+            self.pool.abandon_outside(job, Outcome::Cancelled);
+        }
+        self.pool.dispose(consumer);
+        for result in mem::take(&mut self.collected).into_iter().chain(late) {
+            self.pool.dispose(result);
+        }
+    }
+}
+
+impl<R: Runtime, T> fmt::Debug for Batch<R, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Group")
+            .field("len", &self.len())
+            .finish_non_exhaustive()
+    }
+}

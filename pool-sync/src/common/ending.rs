@@ -1,0 +1,133 @@
+//! The end of a task: report it, deliver its result and free its slot.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use pool_core::{Next, Outcome, Ticket, WorkerId};
+
+use super::{Details, Job, JoinError, Runtime, Shared, Sink};
+
+/// Where a task is when it ends.
+#[derive(Clone, Copy)]
+pub enum Place {
+    /// In this worker's slot.
+    Worker(WorkerId, Ticket),
+    /// Sharing this worker's slot with a task that waits for it.
+    Guest(WorkerId, Ticket),
+    /// Taken out of the queue unrun, and not yet settled.
+    Removed,
+    /// No longer, or never, on the pool's books.
+    Outside,
+}
+
+/// Carries one task through its end.
+pub struct Ending<'a, R: Runtime> {
+    pub pool: &'a Arc<Shared<R>>,
+    pub place: Place,
+    /// What the worker does next, once a task in [`Place::Worker`] has ended.
+    pub next: Option<Next<Job<R>>>,
+    /// Dropped with this, and so only after the call that consumed the job has returned.
+    pub(crate) held: Option<crate::scope::Pending>,
+}
+
+impl<'a, R: Runtime> Ending<'a, R> {
+    #[inline]
+    pub fn new(pool: &'a Arc<Shared<R>>, place: Place) -> Self {
+        Self {
+            pool,
+            place,
+            next: None,
+            held: None,
+        }
+    }
+
+    /// Ends a task whose captures have been dropped.
+    #[inline]
+    pub fn conclude<S: Sink<R>>(
+        &mut self,
+        sink: S,
+        result: Result<S::Value, JoinError>,
+        details: Option<Details>,
+    ) {
+        let outcome = match &result {
+            Ok(_) => Outcome::Completed,
+            Err(error) => {
+                sink.note_failure();
+                self.report_error(error, &details)
+            }
+        };
+        if details.is_some() {
+            self.report(details, outcome);
+        }
+
+        let mut result = Some(result);
+        let mut joiner = None;
+        if sink.is_wanted() {
+            self.finish_if(outcome, &mut || {
+                joiner = sink.deliver(&mut result);
+                result.is_none()
+            });
+        }
+        match result {
+            None => self.pool.wake(joiner),
+            // Its destructor is the task's own code, so it runs while the task has its slot.
+            Some(result) => {
+                self.pool.contain(&None, || sink.unclaimed(result));
+                self.finish(outcome);
+            }
+        }
+    }
+
+    /// Reports a task, and drops its interrupt hook if that has not fired.
+    pub fn report(&mut self, details: Option<Details>, outcome: Outcome) {
+        if let Place::Worker(_, ticket) | Place::Guest(_, ticket) = self.place
+            && details.as_ref().is_some_and(|details| details.armed)
+        {
+            let hook = self.pool.lock().disarm(ticket);
+            self.pool.contain(&details, || drop(hook));
+        }
+        self.pool.report_end(details, outcome);
+    }
+
+    /// Takes a task off the books without delivering anything.
+    pub fn finish(&mut self, outcome: Outcome) {
+        self.finish_with(outcome, || true);
+    }
+
+    fn finish_if(&mut self, outcome: Outcome, deliver: &mut dyn FnMut() -> bool) {
+        self.finish_with(outcome, deliver);
+    }
+
+    /// Takes a task off the books, in one step with `deliver`, unless that fails. Whoever sees
+    /// either of the two therefore sees both (P13).
+    #[inline(always)]
+    fn finish_with(&mut self, outcome: Outcome, deliver: impl FnOnce() -> bool) {
+        if let Place::Outside = self.place {
+            deliver();
+            return;
+        }
+        let mut core = self.pool.lock_as_worker();
+        if !deliver() {
+            return;
+        }
+        let effects: pool_core::Effects<Waker> = match self.place {
+            Place::Worker(worker, _) => {
+                let (next, effects) = core.finish(worker, outcome);
+                self.next = Some(next);
+                effects
+            }
+            Place::Guest(host, _) => core.finish_guest(host, outcome),
+            Place::Removed | Place::Outside => core.settle(),
+        };
+        drop(core);
+        self.pool.act(effects);
+    }
+
+    #[cold]
+    fn report_error(&self, error: &JoinError, details: &Option<Details>) -> Outcome {
+        if let Some(message) = error.panic_message() {
+            self.pool.report_panic(details, message);
+        }
+        error.outcome().unwrap_or(Outcome::Cancelled)
+    }
+}

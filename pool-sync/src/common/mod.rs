@@ -1,0 +1,51 @@
+//! What `pool-sync` and `pool-async` share beyond the rules. Not a public interface.
+//!
+//! Every operation here has one form: lock, apply a transition of [`pool_core::Core`], unlock, act.
+//! Three rules keep that free of deadlock:
+//!
+//! 1. No user code runs under any lock (P8). That includes cloning or dropping a waker.
+//! 2. The only nesting of locks is the pool's, then a [`Sink`]'s, to deliver a result (P13).
+//! 3. All of a task's user code has run before its slot is freed, except the wake of its joiner.
+
+#![allow(missing_docs, missing_debug_implementations)]
+
+mod batch;
+mod control;
+mod ending;
+mod errors;
+mod handed_back;
+mod job;
+mod joiner;
+mod mailbox;
+mod report;
+mod returns;
+mod settings;
+mod shared;
+mod slot;
+mod states;
+mod stored;
+mod submission;
+mod submit;
+mod trace;
+mod window;
+
+#[cfg_attr(pool_model, path = "../../../verification/shadow/platform.rs")]
+pub mod platform;
+
+pub use batch::Batch;
+pub use ending::{Ending, Place};
+pub use errors::{Cause, ConfigError, JoinError, Rejected};
+pub use handed_back::HandedBack;
+pub use job::{Details, Entry, Flag, Job, Nowhere, Payload, Runs, Sink};
+pub use joiner::Joiner;
+pub use mailbox::Member;
+pub use report::{PanicReport, TaskReport};
+pub use returns::{Keeper, Returns};
+pub use settings::Settings;
+pub use shared::{Hook, Runtime, Shared};
+pub use slot::Slot;
+pub use states::States;
+pub use submission::{Accepted, Refusal, Submission, Waiting};
+pub use submit::Options;
+pub use trace::{worker_started, worker_stopped};
+pub use window::Window;

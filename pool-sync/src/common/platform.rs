@@ -1,0 +1,94 @@
+//! The one door to locks, atomics, threads, thread-locals and clocks, for both runtimes.
+//!
+//! The checkers compile every other file unchanged against their own version of this one.
+
+#![allow(
+    clippy::disallowed_types,
+    clippy::disallowed_methods,
+    clippy::disallowed_macros
+)]
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::sync::LazyLock;
+
+pub use std::sync::atomic::Ordering;
+
+/// Declares thread-locals, each with a `const { .. }` initialiser.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __per_thread {
+    ($($declarations:tt)*) => { ::std::thread_local! { $($declarations)* } };
+}
+pub use __per_thread as per_thread;
+
+pub type AtomicBool = std::sync::atomic::AtomicBool;
+pub type AtomicU8 = std::sync::atomic::AtomicU8;
+pub type AtomicU64 = std::sync::atomic::AtomicU64;
+pub type AtomicUsize = std::sync::atomic::AtomicUsize;
+pub type Condvar = parking_lot::Condvar;
+pub type Instant = std::time::Instant;
+pub type Mutex<T> = parking_lot::Mutex<T>;
+pub type MutexGuard<'a, T> = parking_lot::MutexGuard<'a, T>;
+pub type Thread = std::thread::JoinHandle<()>;
+
+pub fn now() -> Instant {
+    Instant::now()
+}
+
+pub fn spawn(
+    name: String,
+    stack_size: Option<usize>,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<Thread> {
+    let mut builder = std::thread::Builder::new().name(name);
+    if let Some(bytes) = stack_size {
+        builder = builder.stack_size(bytes);
+    }
+    builder.spawn(body)
+}
+
+/// The number of cores that this process may use. Finding out takes several system calls.
+pub fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+    *CORES
+}
+
+/// Spins for `pauses` of the processor's pause instruction, until `done`. Never on one core.
+#[inline]
+pub fn spin_until(pauses: u32, mut done: impl FnMut() -> bool) -> bool {
+    if cores() > 1 {
+        for _ in 0..pauses {
+            if done() {
+                return true;
+            }
+            std::hint::spin_loop();
+        }
+    }
+    done()
+}
+
+/// Lets another thread have this core.
+pub fn yield_now() {
+    std::thread::yield_now();
+}
+
+/// Locks `mutex`, staying away from it for `pauses` at a time while another thread has it.
+///
+/// Passing the lock's cache lines to another core costs many times more than a transition. Staying
+/// away lets the holder make a run of transitions with the lines in its own cache.
+#[inline]
+pub fn lock_with_backoff<T>(mutex: &Mutex<T>, pauses: u32) -> MutexGuard<'_, T> {
+    #[cold]
+    fn contended<T>(mutex: &Mutex<T>, pauses: u32) -> MutexGuard<'_, T> {
+        for _ in 0..4 {
+            spin_until(pauses, || false);
+            if let Some(guard) = mutex.try_lock() {
+                return guard;
+            }
+        }
+        mutex.lock()
+    }
+    mutex.try_lock().unwrap_or_else(|| contended(mutex, pauses))
+}

@@ -1,0 +1,140 @@
+//! The place where one task's result waits for its handle.
+
+use std::mem;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+
+use super::platform::{AtomicBool, Mutex, Ordering};
+use super::{Flag, JoinError, Runtime, Sink};
+
+pub struct Slot<T> {
+    /// This and `detached` are written under the lock, and read outside it too.
+    finished: AtomicBool,
+    detached: AtomicBool,
+    cancelled: AtomicBool,
+    inner: Mutex<Inner<T>>,
+}
+
+struct Inner<T> {
+    result: Option<Result<T, JoinError>>,
+    joiner: Option<Waker>,
+    /// The worker that polls the task, if it is a future.
+    runner: Option<Waker>,
+}
+
+impl<T> Slot<T> {
+    #[inline]
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self {
+            finished: AtomicBool::new(false),
+            detached: AtomicBool::new(false),
+            cancelled: AtomicBool::new(false),
+            inner: Mutex::new(Inner {
+                result: None,
+                joiner: None,
+                runner: None,
+            }),
+        })
+    }
+
+    #[inline]
+    pub fn is_finished(&self) -> bool {
+        self.finished.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    pub fn is_attached(&self) -> bool {
+        !self.detached.load(Ordering::Relaxed)
+    }
+
+    /// See [`Sink::deliver`].
+    #[inline]
+    pub fn put(&self, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
+        let mut inner = self.inner.lock();
+        if !self.is_attached() {
+            return None;
+        }
+        mem::swap(&mut inner.result, result);
+        let joiner = inner.joiner.take();
+        self.finished.store(true, Ordering::Release);
+        joiner
+    }
+
+    /// Takes the result, if it is there.
+    #[inline]
+    pub fn try_take(&self) -> Option<Result<T, JoinError>> {
+        self.is_finished().then(|| {
+            self.inner
+                .lock()
+                .result
+                .take()
+                .expect("the result was already taken")
+        })
+    }
+
+    /// Takes the result, or leaves `waker` to be woken with it.
+    #[inline]
+    pub fn poll(&self, waker: &Waker) -> Poll<Result<T, JoinError>> {
+        if let Some(result) = self.try_take() {
+            return Poll::Ready(result);
+        }
+        let mut waker = Some(waker.clone());
+        let mut inner = self.inner.lock();
+        let result = inner.result.take();
+        if result.is_none() {
+            mem::swap(&mut inner.joiner, &mut waker);
+        }
+        drop(inner);
+        result.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// The handle is gone. Returns a result that it never took; a later one stays with the worker.
+    pub fn detach(&self) -> Option<Result<T, JoinError>> {
+        let mut inner = self.inner.lock();
+        self.detached.store(true, Ordering::Relaxed);
+        let (result, _joiner) = (inner.result.take(), inner.joiner.take());
+        drop(inner);
+        result
+    }
+
+    /// Raises the task's flag, and returns the worker to wake if it is a running future.
+    pub(super) fn cancel(&self) -> Option<Waker> {
+        self.cancelled.store(true, Ordering::Release);
+        self.inner.lock().runner.take()
+    }
+}
+
+impl<T: Send> Flag for Slot<T> {
+    fn is_raised(&self, _: u64) -> bool {
+        self.cancelled.load(Ordering::Acquire)
+    }
+}
+
+impl<R: Runtime, T: Send + 'static> Sink<R> for Arc<Slot<T>> {
+    type Value = T;
+
+    #[inline]
+    fn is_wanted(&self) -> bool {
+        self.is_attached()
+    }
+
+    #[inline]
+    fn deliver(&self, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
+        self.put(result)
+    }
+
+    #[inline]
+    fn flag(&self) -> Option<(Arc<dyn Flag>, u64)> {
+        Some((self.clone(), 0))
+    }
+
+    #[inline]
+    fn is_cancelled(&self) -> bool {
+        self.is_raised(0)
+    }
+
+    fn set_runner(&self, runner: Option<&Waker>) -> Option<Waker> {
+        let runner = runner.cloned();
+        mem::replace(&mut self.inner.lock().runner, runner)
+    }
+}

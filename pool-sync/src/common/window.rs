@@ -1,0 +1,140 @@
+//! A map's window: how far ahead of its consumer it runs, and the order of its results.
+
+use std::collections::VecDeque;
+use std::panic::resume_unwind;
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::{Batch, JoinError, Returns, Runtime, Shared};
+
+pub struct Window<R: Runtime, T> {
+    pub batch: Batch<R, T>,
+    size: usize,
+    workers: usize,
+    ordered: bool,
+    /// Results from index `emitted` on, with gaps for those still to come.
+    early: VecDeque<Option<Result<T, JoinError>>>,
+    /// How many results of `early` are there.
+    held: usize,
+    emitted: u64,
+}
+
+impl<R: Runtime, T> Window<R, T> {
+    /// The largest default size. A map also pulls at most this many items before it looks for a
+    /// result, so that an endless input and an unbounded window still yield.
+    pub const STRIDE: usize = 1024;
+
+    pub fn new(pool: &Arc<Shared<R>>, ordered: bool, scope: Option<Arc<Returns<R>>>) -> Self {
+        let workers = pool.stats().max_workers;
+        Self {
+            batch: Batch::map(pool, scope),
+            size: workers.saturating_mul(4).min(Self::STRIDE),
+            workers,
+            ordered,
+            early: VecDeque::new(),
+            held: 0,
+            emitted: 0,
+        }
+    }
+
+    #[track_caller]
+    pub fn resize(&mut self, size: usize) {
+        assert!(
+            size != 0,
+            "invalid window(0): a map needs room for at least one item"
+        );
+        self.size = size;
+    }
+
+    /// Items pulled whose results have not been given out.
+    #[inline]
+    pub fn ahead(&self) -> usize {
+        self.batch.len() + self.held
+    }
+
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.ahead() < self.size
+    }
+
+    /// Whether the workers have enough to go on with, so that a result that is ready may be given
+    /// out before pulling more. Submitting in runs costs less than one item for each result.
+    #[inline]
+    pub fn is_well_ahead(&self) -> bool {
+        self.ahead()
+            > (self.size / 2)
+                .min(Self::STRIDE)
+                .max(self.workers.min(self.size - 1))
+    }
+
+    /// The map's size hint, given that of its input and the number of items pulled but not added.
+    pub fn size_hint(
+        &self,
+        (low, high): (usize, Option<usize>),
+        unsent: usize,
+    ) -> (usize, Option<usize>) {
+        let ahead = self.ahead() + unsent;
+        (
+            low.saturating_add(ahead),
+            high.and_then(|high| high.checked_add(ahead)),
+        )
+    }
+
+    /// Takes the next result. With none, `waker` is woken when there may be one.
+    #[inline]
+    pub fn take(&mut self, waker: Option<&Waker>) -> Option<Result<T, JoinError>> {
+        if self.ordered {
+            self.take_in_order(waker)
+        } else {
+            Some(self.batch.take(waker)?.1)
+        }
+    }
+
+    /// A map's tasks are cancelled only when it is dropped, so any error that it sees is a panic.
+    #[inline]
+    pub fn value_or_panic(result: Result<T, JoinError>) -> T {
+        result.unwrap_or_else(|error| resume_unwind(error.into_panic()))
+    }
+
+    #[inline]
+    fn take_in_order(&mut self, waker: Option<&Waker>) -> Option<Result<T, JoinError>> {
+        let result = loop {
+            if let Some(result) = self.early.front_mut().and_then(Option::take) {
+                self.held -= 1;
+                break result;
+            }
+            let (index, result) = self.batch.take(waker)?;
+            let place = (index - self.emitted) as usize;
+            if place == 0 {
+                break result;
+            }
+            if place >= self.early.len() {
+                self.early.resize_with(place + 1, || None);
+            }
+            self.early[place] = Some(result);
+            self.held += 1;
+        };
+        self.early.pop_front();
+        self.emitted += 1;
+        Some(result)
+    }
+}
+
+impl<R: Runtime, T> Unpin for Window<R, T> {}
+
+impl<R: Runtime, T> Drop for Window<R, T> {
+    fn drop(&mut self) {
+        for result in self.early.drain(..) {
+            self.batch.pool.dispose(result);
+        }
+    }
+}
+
+impl<R: Runtime, T> std::fmt::Debug for Window<R, T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Map")
+            .field("window", &self.size)
+            .field("ahead", &self.ahead())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,171 @@
+//! A parallel map as a lazy iterator.
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::sync::Arc;
+use std::task::Poll;
+
+use pool_core::Ticket;
+
+use crate::JoinError;
+use crate::common::{Job, Member, Returns, Shared, States, Submission, Window};
+use crate::group::lend_a_hand;
+use crate::parker::block_on;
+use crate::task_builder::admit;
+use crate::worker::Threads;
+
+/// Submits one item, and returns its ticket if the pool accepted it.
+type Submit<'a, Item, T> = dyn Fn(Item, Member<Threads, T>) -> Option<Ticket> + Send + Sync + 'a;
+
+/// The results of [`Handle::map`](crate::Handle::map) and its relatives.
+///
+/// It is lazy, and pulls its input on the consumer's thread, at most a [`window`](Self::window)
+/// ahead. So the input may be endless, and need not be `Send`. Each item is one task.
+///
+/// - Dropping it cancels the rest, and does not wait for the items that are running.
+/// - A task's panic resumes in the consumer, in that item's turn.
+/// - If the pool refuses or sheds an item, the consumer runs it, so the output is never cut short.
+///
+/// ```
+/// let pool = pool_sync::Pool::new(4);
+/// let first_big = pool.map(1_u64.., |n| n * n).window(64).find(|&square| square > 1_000);
+/// assert_eq!(first_big, Some(1_024));
+/// ```
+#[must_use = "a map does nothing unless it is iterated"]
+pub struct Map<'a, I: Iterator, T> {
+    window: Window<Threads, T>,
+    /// `None` once it has ended.
+    input: Option<I>,
+    submit: Box<Submit<'a, I::Item, T>>,
+}
+
+impl<I: Iterator<Item: Send + 'static>, T: Send + 'static> Map<'static, I, T> {
+    pub(crate) fn owned(
+        pool: &Arc<Shared<Threads>>,
+        input: I,
+        ordered: bool,
+        f: impl Fn(I::Item) -> T + Send + Sync + 'static,
+    ) -> Self {
+        let (shared, f) = (pool.clone(), Arc::new(f));
+        Self::new(pool, input, ordered, None, move |item, member| {
+            let (f, details) = (f.clone(), shared.details(None, false));
+            admit_or_keep(&shared, Shared::job(move || f(item), member, details))
+        })
+    }
+}
+
+impl<'a, I: Iterator, T> Map<'a, I, T> {
+    pub(crate) fn new(
+        pool: &Arc<Shared<Threads>>,
+        input: I,
+        ordered: bool,
+        scope: Option<Arc<Returns<Threads>>>,
+        submit: impl Fn(I::Item, Member<Threads, T>) -> Option<Ticket> + Send + Sync + 'a,
+    ) -> Self {
+        Self {
+            window: Window::new(pool, ordered, scope),
+            input: Some(input),
+            submit: Box::new(submit),
+        }
+    }
+
+    /// How many items may be pulled ahead of the results given out. The default is four times the
+    /// pool's `max_workers`, and at most 1,024. Tiny items go faster with a wider one.
+    ///
+    /// # Panics
+    ///
+    /// If `size` is 0.
+    #[track_caller]
+    pub fn window(mut self, size: usize) -> Self {
+        self.window.resize(size);
+        self
+    }
+
+    fn next_result(&mut self) -> Option<Result<T, JoinError>> {
+        if self.window.is_well_ahead()
+            && let Some(result) = self.window.take(None)
+        {
+            return Some(result);
+        }
+        loop {
+            let more = (0..Window::<Threads, T>::STRIDE).all(|_| self.pull());
+            if self.window.ahead() == 0 {
+                return None;
+            }
+            if let Some(result) = self.window.take(None) {
+                return Some(result);
+            }
+            if !more {
+                break;
+            }
+        }
+        block_on(|waker| {
+            loop {
+                if let Some(result) = self.window.take(Some(waker)) {
+                    return Poll::Ready(Some(result));
+                }
+                if !lend_a_hand(&mut self.window.batch, waker) {
+                    return Poll::Pending;
+                }
+            }
+        })
+    }
+
+    /// Pulls and submits one item. Returns false if the window is full or the input has ended.
+    #[inline]
+    fn pull(&mut self) -> bool {
+        let Some(input) = self.input.as_mut().filter(|_| self.window.has_room()) else {
+            return false;
+        };
+        let Some(item) = input.next() else {
+            self.input = None;
+            return false;
+        };
+        let ticket = (self.submit)(item, self.window.batch.member());
+        self.window.batch.add(ticket);
+        true
+    }
+}
+
+impl<I: Iterator, T> Iterator for Map<'_, I, T> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        self.next_result().map(Window::<Threads, T>::value_or_panic)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.window
+            .size_hint(self.input.as_ref().map_or((0, Some(0)), I::size_hint), 0)
+    }
+}
+
+impl<I: ExactSizeIterator, T> ExactSizeIterator for Map<'_, I, T> {}
+
+impl<I: Iterator, T> FusedIterator for Map<'_, I, T> {}
+
+impl<I: Iterator, T> fmt::Debug for Map<'_, I, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.window.fmt(f)
+    }
+}
+
+/// Submits a job of a scope or a map, which gets it back if the pool refuses.
+#[inline]
+pub(crate) fn admit_or_keep(pool: &Arc<Shared<Threads>>, job: Job<Threads>) -> Option<Ticket> {
+    pool.keep_if_refused(admit(pool, Submission::plain(job), None))
+}
+
+/// Makes the function of a `map` from those of a `map_init`.
+pub(crate) fn with_state<S, Item, T>(
+    init: impl Fn() -> S,
+    f: impl Fn(&mut S, Item) -> T,
+) -> impl Fn(Item) -> T {
+    let states = States::new(init);
+    move |item| {
+        let mut state = states.take();
+        let value = f(&mut state, item);
+        states.put_back(state);
+        value
+    }
+}

@@ -1,0 +1,206 @@
+//! Tasks that borrow from their caller.
+
+mod handle;
+mod lifetime;
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::fmt;
+use std::panic::resume_unwind;
+use std::sync::Arc;
+use std::task::Waker;
+
+use pool_core::Ticket;
+
+use crate::common::platform::Mutex;
+use crate::common::{Entry, Place, Returns, Shared, Sink, Slot};
+use crate::map::{admit_or_keep, with_state};
+use crate::worker::Threads;
+use crate::{JoinError, Map, Task, current, task};
+pub use handle::ScopedJoinHandle;
+use handle::{Detached, Joinable};
+pub(crate) use lifetime::Pending;
+pub use lifetime::Scope;
+
+/// What a scope keeps for its end.
+struct Books {
+    pool: Arc<Shared<Threads>>,
+    returns: Arc<Returns<Threads>>,
+    /// If the caller is one of the pool's tasks: those that it may have to run as guests (P10).
+    guests: Option<Mutex<VecDeque<Ticket>>>,
+    panics: Mutex<Panics>,
+}
+
+#[derive(Default)]
+struct Panics {
+    /// Counted apart from the payloads, which a forgotten handle keeps for ever.
+    unjoined: usize,
+    first: Option<Box<dyn Any + Send>>,
+}
+
+pub(crate) fn run<'env, T>(
+    pool: &Arc<Shared<Threads>>,
+    body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
+) -> T {
+    let books = Books {
+        pool: pool.clone(),
+        returns: Returns::new(),
+        guests: current::worker_of(pool).map(|_| Mutex::new(VecDeque::new())),
+        panics: Mutex::new(Panics::default()),
+    };
+    let (result, Panics { unjoined, first }) = lifetime::enter(books, body);
+    match result {
+        Ok(value) if unjoined == 0 => value,
+        Ok(value) => {
+            pool.dispose(value);
+            resume_unwind(first.unwrap_or_else(|| Box::new("a scoped task panicked")))
+        }
+        Err(payload) => {
+            pool.dispose(first);
+            resume_unwind(payload)
+        }
+    }
+}
+
+impl Books {
+    /// Deals with one task that nobody else may ever run. If there is none, the next wakes `waker`.
+    fn help(&self, waker: &Waker) -> bool {
+        if let Some(job) = self.returns.take(Returns::<Threads>::ANYONE, Some(waker)) {
+            task::run_here(&self.pool, job, Place::Outside);
+            return true;
+        }
+        let guest = self
+            .guests
+            .as_ref()
+            .and_then(|guests| guests.lock().pop_front());
+        guest
+            .map(|ticket| task::run_as_guest(&self.pool, ticket))
+            .is_some()
+    }
+
+    /// Keeps the panic in a result that nobody will join.
+    fn unclaimed<T>(&self, result: Result<T, JoinError>) {
+        if let Err(Ok(payload)) = result.map_err(JoinError::try_into_panic) {
+            let mut panics = self.panics.lock();
+            if panics.first.is_none() {
+                panics.first = Some(payload);
+            }
+        }
+    }
+}
+
+impl<'scope> Scope<'scope, '_> {
+    /// Submits a task, and returns a handle to its result.
+    pub fn spawn<F>(&'scope self, task: F) -> ScopedJoinHandle<'scope, F::Output>
+    where
+        F: Task<Output: Send + 'scope> + Send + 'scope,
+    {
+        let (books, slot) = (&self.books, Slot::new());
+        let ticket = self.submit(task, Joinable::new(books, slot.clone()));
+        ScopedJoinHandle::new(Joinable::new(books, slot), ticket)
+    }
+
+    /// Submits a task, and drops whatever it returns.
+    #[inline]
+    pub fn execute<F>(&'scope self, task: F)
+    where
+        F: Task<Output: 'scope> + Send + 'scope,
+    {
+        self.submit(task, Detached::new(&self.books));
+    }
+
+    /// Like [`Handle::map`](crate::Handle::map), but the items and `f` may borrow.
+    pub fn map<I, T>(
+        &'scope self,
+        items: I,
+        f: impl Fn(I::Item) -> T + Send + Sync + 'scope,
+    ) -> Map<'scope, I::IntoIter, T>
+    where
+        I: IntoIterator<Item: Send + 'scope>,
+        T: Send + 'scope,
+    {
+        self.map_in(items.into_iter(), true, f)
+    }
+
+    /// Like [`Handle::map_unordered`](crate::Handle::map_unordered), but may borrow.
+    pub fn map_unordered<I, T>(
+        &'scope self,
+        items: I,
+        f: impl Fn(I::Item) -> T + Send + Sync + 'scope,
+    ) -> Map<'scope, I::IntoIter, T>
+    where
+        I: IntoIterator<Item: Send + 'scope>,
+        T: Send + 'scope,
+    {
+        self.map_in(items.into_iter(), false, f)
+    }
+
+    /// Like [`Handle::map_init`](crate::Handle::map_init), but may borrow.
+    pub fn map_init<I, S, T>(
+        &'scope self,
+        items: I,
+        init: impl Fn() -> S + Send + Sync + 'scope,
+        f: impl Fn(&mut S, I::Item) -> T + Send + Sync + 'scope,
+    ) -> Map<'scope, I::IntoIter, T>
+    where
+        I: IntoIterator<Item: Send + 'scope>,
+        S: Send + 'scope,
+        T: Send + 'scope,
+    {
+        self.map(items, with_state(init, f))
+    }
+
+    fn map_in<I, T>(
+        &'scope self,
+        input: I,
+        ordered: bool,
+        f: impl Fn(I::Item) -> T + Send + Sync + 'scope,
+    ) -> Map<'scope, I, T>
+    where
+        I: Iterator<Item: Send + 'scope>,
+        T: Send + 'scope,
+    {
+        // The scope's own list takes the map's jobs back, so that a forgotten map holds nothing up.
+        let (f, returns) = (Arc::new(f), Some(self.books.returns.clone()));
+        Map::new(
+            &self.books.pool,
+            input,
+            ordered,
+            returns,
+            move |item, member| {
+                let f = f.clone();
+                self.submit(move || f(item), member)
+            },
+        )
+    }
+
+    #[inline]
+    fn submit<F, S>(&'scope self, task: F, sink: S) -> Option<Ticket>
+    where
+        F: Task + Send + 'scope,
+        S: Sink<Threads, Value = F::Output> + 'scope,
+    {
+        let Books {
+            pool,
+            returns,
+            guests,
+            ..
+        } = &self.books;
+        let job = match pool.details(None, false) {
+            None => self.job(Entry::plain(task, sink)),
+            Some(details) => self.job(Entry::detailed(task, sink, details)),
+        };
+        let ticket = admit_or_keep(pool, job)?;
+        if let Some(guests) = guests {
+            guests.lock().push_back(ticket);
+            pool.wake(returns.take_waker(Returns::<Threads>::ANYONE));
+        }
+        Some(ticket)
+    }
+}
+
+impl fmt::Debug for Scope<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.books.pool.describe("Scope", f)
+    }
+}

@@ -1,0 +1,113 @@
+//! A worker thread, from its start to its exit.
+
+use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use pool_core::{Next, Start, WorkerId};
+
+use crate::alarm::Alarms;
+use crate::common::{self, Ending, Place, Runtime, Shared};
+use crate::current;
+use crate::parker::{Deadline, Parker};
+use crate::reaper::Reaper;
+
+type WorkerHook = Box<dyn Fn(usize) + Send + Sync>;
+
+/// The runtime whose workers are threads.
+pub struct Threads {
+    pub(crate) keep_alive: Duration,
+    pub(crate) stack_size: Option<usize>,
+    pub(crate) on_start: Option<WorkerHook>,
+    pub(crate) on_stop: Option<WorkerHook>,
+    pub(crate) reaper: Arc<Reaper>,
+    pub(crate) alarms: Alarms,
+}
+
+impl Runtime for Threads {
+    type Stage<'a> = Ending<'a, Self>;
+
+    fn start_worker(pool: &Arc<Shared<Self>>, start: Start) -> io::Result<()> {
+        let name = format!("{}-{}", pool.name(), start.number);
+        let (working, exiting) = (pool.clone(), pool.clone());
+        pool.runtime.reaper.spawn(
+            name,
+            pool.runtime.stack_size,
+            move || live(&working, start),
+            move || exiting.exit(start.worker),
+        )
+    }
+
+    #[inline]
+    fn is_own(pool: &Shared<Self>) -> bool {
+        current::worker_of(pool).is_some()
+    }
+
+    fn warn_stranded(pool: &Shared<Self>, count: usize, cause: &io::Error) {
+        let name = pool.name();
+        let _ = writeln!(
+            io::stderr(),
+            "pool {name:?} dropped {count} task(s), as no worker could be started: {cause}"
+        );
+    }
+}
+
+fn live(pool: &Arc<Shared<Threads>>, Start { worker, number }: Start) {
+    current::set_role(pool, Some(worker));
+    if let Err(cause) = warm_up(pool, worker, number) {
+        current::set_role(pool, None);
+        pool.start_failed(worker, &Arc::new(cause), None);
+        return;
+    }
+    common::worker_started(pool, number);
+    work(pool, worker);
+    current::set_role(pool, None);
+    if let Some(hook) = &pool.runtime.on_stop {
+        pool.contain(&None, || hook(number as usize));
+    }
+    common::worker_stopped(pool, number);
+}
+
+fn warm_up(pool: &Arc<Shared<Threads>>, worker: WorkerId, number: u64) -> io::Result<()> {
+    let Some(hook) = &pool.runtime.on_start else {
+        return Ok(());
+    };
+    pool.apply(|core| ((), core.warm_up(worker)));
+    catch_unwind(AssertUnwindSafe(|| hook(number as usize))).map_err(|payload| {
+        let message = pool.absorb(&None, payload);
+        io::Error::other(format!("on_worker_start panicked: {message}"))
+    })
+}
+
+fn work(pool: &Arc<Shared<Threads>>, worker: WorkerId) {
+    let mut parker = Parker::new();
+    let waker = parker.waker().clone();
+    let mut next = pool.apply(|core| {
+        core.set_waker(worker, waker);
+        core.next(worker)
+    });
+    loop {
+        next = match next {
+            Next::Run(ticket, job) => {
+                let mut ending = Ending::new(pool, Place::Worker(worker, ticket));
+                job.start(&mut ending);
+                ending.next.take().expect("a job ends in `conclude`")
+            }
+            Next::Idle { expires } => {
+                let woken =
+                    parker.park(|| Deadline::after(expires.then_some(pool.runtime.keep_alive)));
+                let mut core = pool.lock_as_worker();
+                let (next, effects) = if woken {
+                    core.next(worker)
+                } else {
+                    core.expire(worker)
+                };
+                drop(core);
+                pool.act(effects);
+                next
+            }
+            Next::Leave => return,
+        };
+    }
+}
