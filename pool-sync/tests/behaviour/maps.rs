@@ -1,0 +1,314 @@
+//! Streaming maps: lazy, bounded by their window, and never cut short in silence.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use pool_sync::Pool;
+
+use crate::nesting::inside;
+use crate::scopes::unwilling_pools;
+use crate::support::*;
+
+/// Endless input that is not `Send`, and the count of items pulled from it.
+fn counted() -> (impl Iterator<Item = usize>, Rc<Cell<usize>>) {
+    let pulled = Rc::new(Cell::new(0));
+    let count = pulled.clone();
+    ((0..).inspect(move |_| count.set(count.get() + 1)), pulled)
+}
+
+fn sorted(results: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut results = Vec::from_iter(results);
+    results.sort_unstable();
+    results
+}
+
+#[test]
+fn every_item_is_mapped_once_at_any_window() {
+    let _watchdog = watchdog();
+    let pools = [
+        Pool::new(1),
+        Pool::new(4),
+        bounded(0),
+        shedding(2).build().unwrap(),
+    ];
+    for (pool, window) in pools
+        .iter()
+        .flat_map(|pool| [1, 2, 7, 5000].map(|n| (pool, n)))
+    {
+        for length in [0, 1, 300] {
+            let expected = Vec::from_iter((0..length).map(|n| n * 2));
+            let ordered = pool.map(0..length, |n| n * 2).window(window);
+            assert_eq!(Vec::from_iter(ordered), expected);
+            let unordered = pool.map_unordered(0..length, |n| n * 2).window(window);
+            assert_eq!(sorted(unordered), expected);
+        }
+    }
+}
+
+#[test]
+fn items_run_on_workers() {
+    let _watchdog = watchdog();
+    assert!(
+        Pool::new(1)
+            .map(0..200, |_| thread_name())
+            .all(|name| name == "pool-0")
+    );
+}
+
+#[test]
+fn nothing_is_pulled_before_the_first_result_is_asked_for() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(2);
+    let (items, pulled) = counted();
+    drop(pool.map(items, |n| n).window(3));
+    assert_eq!((pulled.get(), pool.stats().workers_started), (0, 0));
+}
+
+#[test]
+fn endless_input_is_pulled_at_most_a_window_ahead() {
+    let _watchdog = watchdog();
+    for (workers, window, ahead) in [(2, Some(3), 3), (2, None, 8), (usize::MAX, None, 1024)] {
+        let pool = Pool::new(workers);
+        let (items, pulled) = counted();
+        let mut map = pool.map(items, |n| n);
+        if let Some(window) = window {
+            map = map.window(window);
+        }
+        for (number, result) in map.take(500).enumerate() {
+            assert_eq!(result, number);
+            assert!(pulled.get() <= number + 1 + ahead);
+            assert!(pulled.get() >= ahead, "the window is not used");
+        }
+    }
+}
+
+#[test]
+fn the_rest_of_the_window_works_behind_a_slow_item() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(2);
+    for slow in [0, 5, 100] {
+        let done = Log::new();
+        let map = pool.map(0..200, move |n| {
+            if n == slow {
+                done.wait_for(slow + 15);
+            }
+            done.push(n);
+            n
+        });
+        assert!(map.window(16).eq(0..200));
+    }
+}
+
+#[test]
+fn items_that_wait_for_each_other_all_start() {
+    let _watchdog = watchdog();
+    let barrier = std::sync::Barrier::new(4);
+    let pool = Pool::new(4);
+    let map = pool.map(0..40, move |_| barrier.wait().is_leader());
+    assert_eq!(map.filter(|&leads| leads).count(), 10);
+}
+
+#[test]
+fn an_unordered_map_passes_a_slow_item() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(2);
+    let gate = Gate::new();
+    let wait = gate.waiter();
+    let map = pool.map_unordered(0..100, move |n| ((n == 0).then(&wait), n).1);
+    let mut map = map.window(4);
+    assert!(map.by_ref().take(99).eq(1..100));
+    gate.open();
+    assert_eq!((map.next(), map.next(), map.next()), (Some(0), None, None));
+}
+
+#[test]
+fn the_size_hint_is_exact() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(2);
+    let maps: [Box<dyn ExactSizeIterator<Item = u32>>; 3] = [
+        Box::new(pool.map(0..50, |n| n)),
+        Box::new(pool.map_unordered(0..50, |n| n)),
+        Box::new(pool.map_init(0..50, || (), |(), n| n)),
+    ];
+    for mut map in maps {
+        for left in (0..=50).rev() {
+            assert_eq!(map.size_hint(), (left, Some(left)));
+            assert_eq!(map.next().is_some(), left != 0);
+        }
+    }
+    let mut endless = pool.map(std::iter::repeat(1), |n| n);
+    endless.next();
+    assert_eq!(endless.size_hint(), (usize::MAX, None));
+}
+
+#[test]
+fn input_is_not_pulled_again_after_its_end() {
+    let _watchdog = watchdog();
+    let mut items = [Some(1), None, Some(2)].into_iter();
+    let pool = Pool::new(2);
+    let map = pool.map(std::iter::from_fn(|| items.next().unwrap()), |n| n);
+    assert_eq!(Vec::from_iter(map), [1]);
+}
+
+#[test]
+fn dropping_a_map_cancels_the_rest_without_waiting() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(1);
+    let (gate, drops) = (Gate::new(), Counter::default());
+    let wait = gate.waiter();
+    let items = (0..10).map(|number| (number, drops.token()));
+    let map = pool.map(items, move |(number, _token)| (number != 0).then(&wait));
+    let mut map = map.window(10);
+    map.next().unwrap();
+    gate.await_arrivals(1);
+    drop(map);
+    assert_eq!((drops.get(), pool.stats().queued), (9, 0));
+    gate.open();
+    pool.wait_idle();
+    assert_eq!((drops.get(), gate.arrivals()), (10, 1));
+}
+
+#[test]
+fn collecting_results_stops_at_the_first_error() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(3);
+    let map = pool.map(0.., |n: u32| if n < 40 { Ok(n) } else { Err(n) });
+    assert_eq!(map.collect::<Result<Vec<_>, _>>(), Err(40));
+}
+
+#[test]
+fn a_panic_resumes_in_the_consumer_at_its_item() {
+    let _watchdog = watchdog();
+    let fail_at_five = |n| (assert!(n != 5, "{BOOM}"), n).1;
+    for pool in unwilling_pools().into_iter().chain([Pool::new(3)]) {
+        let mut map = pool.map(0..100, fail_at_five);
+        assert!(map.by_ref().take(5).eq(0..5));
+        assert_booms(|| map.next());
+        assert_booms(|| pool.map_unordered(0..100, fail_at_five).count());
+        assert_booms(|| pool.scope(|scope| scope.map(0..100, fail_at_five).count()));
+        assert_booms(|| pool.map_init(0..100, boom, |(), n| n).count());
+    }
+}
+
+#[test]
+fn a_panic_in_the_input_loses_no_item_already_pulled() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(2);
+    let drops = Counter::default();
+    let items = (0..).map(|n| (assert!(n != 5, "{BOOM}"), drops.token()).1);
+    assert_booms(|| pool.map(items, |token| token).count());
+    pool.shutdown();
+    assert_eq!(drops.get(), 5);
+}
+
+#[test]
+fn an_unwilling_pool_never_shortens_the_output() {
+    let _watchdog = watchdog();
+    for pool in unwilling_pools() {
+        assert!(pool.map(0..30, |n| n).eq(0..30));
+        assert_eq!(
+            sorted(pool.map_unordered(0..30, |n| n)),
+            Vec::from_iter(0..30)
+        );
+    }
+}
+
+#[test]
+fn a_shutdown_midway_never_shortens_the_output() {
+    let _watchdog = watchdog();
+    for way in crate::shutdown::WAYS {
+        let pool = Pool::new(2);
+        let map = pool.map(0..300, |n| n).window(64);
+        assert!(
+            map.inspect(|&n| _ = (n == 20).then(|| way(&pool)))
+                .eq(0..300)
+        );
+    }
+}
+
+#[test]
+fn shutdown_now_hands_back_no_item() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(1);
+    pool.pause();
+    std::thread::scope(|threads| {
+        let consumer = threads.spawn(|| pool.map(0..30, |n| n).eq(0..30));
+        until(|| pool.stats().queued != 0);
+        assert!(pool.shutdown_now().is_empty());
+        assert!(consumer.join().unwrap());
+    });
+}
+
+#[test]
+fn maps_chain_and_nest_in_a_pool_of_one() {
+    let _watchdog = watchdog();
+    for pool in [Pool::new(1), bounded(0)] {
+        assert!(pool.map(pool.map(0..50, |n| n + 1), |n| n + 1).eq(2..52));
+        let total = inside(&pool, |pool| {
+            let own = pool.clone();
+            let row = move |n| own.map_unordered(0..n, |_| 1).sum::<u32>();
+            pool.map(0..20, row).sum::<u32>()
+        });
+        assert_eq!(total, 190);
+    }
+}
+
+#[test]
+fn state_is_made_once_for_each_concurrent_call_and_dropped() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(3);
+    let (made, drops) = (Counter::default(), Counter::default());
+    let (make, tokens) = (made.clone(), drops.clone());
+    let init = move || (make.bump(), tokens.token());
+    let map = pool.map_init(0..1000, init, |_state, n| n);
+    assert!(map.window(64).eq(0..1000));
+    pool.wait_idle();
+    assert!((1..=3).contains(&made.get()), "{}", made.get());
+    assert_eq!(drops.get(), made.get());
+}
+
+#[test]
+fn state_carries_over_from_item_to_item() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(1);
+    let totals = pool.map_init(1..=4, || 0, |total, n| (*total += n, *total).1);
+    assert_eq!(Vec::from_iter(totals), [1, 3, 6, 10]);
+}
+
+#[test]
+fn a_scopes_maps_borrow() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(2);
+    let (text, mut numbers) = (String::from(" a , b "), [1, 2, 3]);
+    let calls = AtomicUsize::new(0);
+    let trimmed = pool.scope(|scope| {
+        assert_eq!(scope.map_unordered(&mut numbers, |n| *n *= 2).count(), 3);
+        let counting = scope.map_init(0..5, || &calls, |calls, _| calls.fetch_add(1, SeqCst));
+        assert_eq!(counting.sum::<usize>(), 10);
+        Vec::from_iter(scope.map(text.split(','), str::trim))
+    });
+    assert_eq!((trimmed, numbers), (vec!["a", "b"], [2, 4, 6]));
+}
+
+#[test]
+fn what_a_dropped_map_borrowed_is_let_go_before_its_scope_ends() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(2);
+    let alive = AtomicUsize::new(0);
+    let borrow = || {
+        alive.fetch_add(1, SeqCst);
+        on_drop(|| {
+            std::thread::sleep(BRIEFLY / 5);
+            alive.fetch_sub(1, SeqCst);
+        })
+    };
+    pool.scope(|scope| {
+        let in_function = borrow();
+        let work = move |_: &mut _, item| (drop(item), _ = &in_function, borrow()).2;
+        scope
+            .map_init(std::iter::repeat_with(borrow), borrow, work)
+            .next();
+    });
+    assert_eq!(alive.load(SeqCst), 0);
+}
