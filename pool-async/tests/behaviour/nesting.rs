@@ -281,6 +281,8 @@ fn a_task_never_hosts_a_task_of_another_pool() {
     by_hand(|ex| {
         let (a, b, ran) = (ex.pool(1), ex.pool(1), Count::new());
         b.pause();
+        // The awaited task is then the second of `b`, and the second of `a` is queued.
+        queue(&b, &ran, [()]);
         let in_a = a.try_spawn(b.run(ran.task(()))).unwrap();
         queue(&a, &ran, [(); 3]);
         ex.run();
