@@ -1,11 +1,10 @@
 //! What the current thread is doing for a pool, during one call.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
 
 use pool_core::{Start, Ticket};
-use pool_sync::common::Shared;
 use pool_sync::common::platform::per_thread;
+use pool_sync::common::{Shared, Wanted};
 
 use crate::executor::Futures;
 
@@ -14,47 +13,64 @@ use crate::executor::Futures;
 struct Host {
     pool: usize,
     ticket: Ticket,
-    /// How many of `WANTED` are this task's: the last ones.
-    wants: usize,
+    /// How many of `WISHES` are this task's: the last ones.
+    wishes: usize,
+}
+
+/// A change in what a host waits for, and so would have as its guest (P10).
+pub(crate) enum Wish {
+    For(Ticket),
+    NoLongerFor(Ticket),
 }
 
 per_thread! {
     static HOST: Cell<Option<Host>> = const { Cell::new(None) };
-    /// The tasks that the hosts on this thread's stack have awaited in their present polls.
-    static WANTED: RefCell<Vec<Ticket>> = const { RefCell::new(Vec::new()) };
+    /// The wishes of the hosts on this thread's stack, from their present polls.
+    static WISHES: RefCell<Vec<Wish>> = const { RefCell::new(Vec::new()) };
     /// The pool and the number of the worker that this thread is handing to an executor.
     static SPAWNING: Cell<Option<(usize, u64)>> = const { Cell::new(None) };
 }
 
-/// Runs `poll` as the task `ticket`, and adds the tasks that it awaits to `wanted`. It must not
+/// Runs `poll` as the task `ticket`, and notes in `wanted` the tasks that it waits for. It must not
 /// unwind.
 #[inline]
 pub(crate) fn polling<T>(
     pool: &Shared<Futures>,
     ticket: Ticket,
-    wanted: &mut VecDeque<Ticket>,
+    wanted: &mut Wanted,
     poll: impl FnOnce() -> T,
 ) -> T {
     let outer = HOST.with(|host| {
         host.replace(Some(Host {
             pool: pool.id,
             ticket,
-            wants: 0,
+            wishes: 0,
         }))
     });
     let value = poll();
     if let Some(Host {
-        wants: wants @ 1.., ..
+        wishes: wishes @ 1..,
+        ..
     }) = HOST.with(|host| host.replace(outer))
     {
-        WANTED.with(|all| {
-            let mut all = all.borrow_mut();
-            let first = all.len() - wants;
-            wanted.extend(all.drain(first..));
-            all.shrink_to(64);
-        });
+        note_wishes(wishes, wanted);
+        wanted.prune(pool);
     }
     value
+}
+
+fn note_wishes(count: usize, wanted: &mut Wanted) {
+    WISHES.with(|all| {
+        let mut all = all.borrow_mut();
+        let first = all.len() - count;
+        for wish in all.drain(first..) {
+            match wish {
+                Wish::For(ticket) => wanted.tickets.insert(ticket),
+                Wish::NoLongerFor(ticket) => wanted.tickets.remove(&ticket),
+            };
+        }
+        all.shrink_to(64);
+    });
 }
 
 /// The task of `pool` that this thread is polling.
@@ -65,12 +81,12 @@ pub(crate) fn host_in(pool: &Shared<Futures>) -> Option<Ticket> {
         .map(|host| host.ticket)
 }
 
-/// The task that this thread is polling waits for `ticket`, which is of the same pool (P10).
-pub(crate) fn want(ticket: Ticket) {
-    if WANTED.try_with(|all| all.borrow_mut().push(ticket)).is_ok() {
+/// Records a wish of the task that this thread is polling, about a task of the same pool.
+pub(crate) fn wish(wish: Wish) {
+    if WISHES.try_with(|all| all.borrow_mut().push(wish)).is_ok() {
         HOST.with(|host| {
             host.set(host.get().map(|host| Host {
-                wants: host.wants + 1,
+                wishes: host.wishes + 1,
                 ..host
             }))
         });

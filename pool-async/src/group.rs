@@ -126,7 +126,7 @@ impl<T> fmt::Debug for Group<T> {
 pub(crate) fn want_members<T>(batch: &mut Batch<Futures, T>) {
     if let host @ Some(_) = current::host_in(&batch.pool) {
         while let Some(ticket) = batch.next_guest(host) {
-            current::want(ticket);
+            current::wish(current::Wish::For(ticket));
         }
     }
 }

@@ -10,6 +10,8 @@ use pool_sync::common::{Shared, States};
 use crate::executor::Futures;
 use crate::{Admitted, Group, JoinError, JoinHandle, Map, Rejected, Stats, TaskBuilder};
 
+type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
 /// A way to submit to a [`Pool`](crate::Pool) and to observe it, from any task or thread.
 ///
 /// A handle is cheap to clone, cannot control the pool, and never keeps it open.
@@ -140,27 +142,21 @@ impl Handle {
 
     /// Runs the future that `f` makes of each item on the pool, and yields the outputs in order. See
     /// [`Map`].
-    pub fn map<S, F>(
-        &self,
-        items: S,
-        f: impl FnMut(S::Item) -> F + Send + 'static,
-    ) -> Map<S, F::Output>
+    pub fn map<S, F, Fut>(&self, items: S, f: F) -> Map<S, F, Fut::Output>
     where
         S: Stream,
-        F: Future<Output: Send> + Send + 'static,
+        F: FnMut(S::Item) -> Fut,
+        Fut: Future<Output: Send> + Send + 'static,
     {
         Map::new(&self.shared, items, true, f)
     }
 
     /// Like [`map`](Self::map), but yields the outputs as they come.
-    pub fn map_unordered<S, F>(
-        &self,
-        items: S,
-        f: impl FnMut(S::Item) -> F + Send + 'static,
-    ) -> Map<S, F::Output>
+    pub fn map_unordered<S, F, Fut>(&self, items: S, f: F) -> Map<S, F, Fut::Output>
     where
         S: Stream,
-        F: Future<Output: Send> + Send + 'static,
+        F: FnMut(S::Item) -> Fut,
+        Fut: Future<Output: Send> + Send + 'static,
     {
         Map::new(&self.shared, items, false, f)
     }
@@ -182,31 +178,29 @@ impl Handle {
     /// });
     /// assert_eq!(future::block_on(lengths.collect::<Vec<_>>()), [1, 2]);
     /// ```
-    pub fn map_init<S, State, T, F>(
+    pub fn map_init<S, State, T, I, F>(
         &self,
         items: S,
-        init: impl Fn() -> State + Send + Sync + 'static,
+        init: I,
         f: F,
-    ) -> Map<S, T>
+    ) -> Map<S, impl FnMut(S::Item) -> Boxed<'static, T> + use<S, State, T, I, F>, T>
     where
         S: Stream<Item: Send + 'static>,
         State: Send + 'static,
+        I: Fn() -> State + Send + Sync + 'static,
         T: Send + 'static,
-        F: for<'a> Fn(&'a mut State, S::Item) -> Pin<Box<dyn Future<Output = T> + Send + 'a>>
-            + Send
-            + Sync
-            + 'static,
+        F: for<'a> Fn(&'a mut State, S::Item) -> Boxed<'a, T> + Send + Sync + 'static,
     {
         let shared = Arc::new((States::new(init), f));
         self.map(items, move |item| {
             let shared = shared.clone();
-            async move {
+            Box::pin(async move {
                 let (states, f) = &*shared;
                 let mut state = states.take();
                 let value = f(&mut state, item).await;
                 states.put_back(state);
                 value
-            }
+            }) as Boxed<'static, T>
         })
     }
 

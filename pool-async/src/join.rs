@@ -8,13 +8,15 @@ use std::task::{Context, Poll};
 use pool_core::Ticket;
 use pool_sync::common::{Accepted, Joiner, Shared, Slot};
 
+use crate::JoinError;
+use crate::current::{self, Wish};
 use crate::executor::Futures;
-use crate::{JoinError, current};
 
 /// A future of a task's output. It resolves once the task is dropped and its slot is free.
 ///
 /// A task that awaits a queued task of its own pool shares its slot with that task, one at a time,
-/// so nesting does not deadlock even in a pool of one.
+/// so nesting does not deadlock even in a pool of one. A guest that has started stays until it ends
+/// or is cancelled, even if its host stops waiting, and the host can have no other meanwhile.
 ///
 /// Dropping it detaches the task, unless [`cancel_on_drop`](Self::cancel_on_drop) was called.
 pub struct JoinHandle<T> {
@@ -63,9 +65,18 @@ impl<T> Future for JoinHandle<T> {
             && let Some(current) = current::host_in(&joiner.pool)
             && host.replace(current) != Some(current)
         {
-            current::want(joiner.ticket);
+            current::wish(Wish::For(joiner.ticket));
         }
         result
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.host.is_some() && self.host == current::host_in(&self.joiner.pool) {
+            current::wish(Wish::NoLongerFor(self.joiner.ticket));
+        }
     }
 }
 

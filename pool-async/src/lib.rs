@@ -36,6 +36,7 @@
 //! | `tracing` | A task runs in its submitter's span; events under the target `pool` |
 
 mod builder;
+mod courier;
 mod current;
 mod executor;
 mod group;

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures_core::{FusedStream, Stream};
-use pool_sync::common::{Details, Job, Member, Shared, Submission, Window};
+use pool_sync::common::{Shared, Submission, Terms, Window};
 
+use crate::JoinError;
+use crate::courier::Courier;
 use crate::executor::Futures;
 use crate::group::want_members;
 use crate::task::Outside;
-
-type MakeJob<Item, T> = dyn FnMut(Item, Member<Futures, T>, Option<Details>) -> Job<Futures> + Send;
 
 /// The outputs of [`Handle::map`](crate::Handle::map) and its relatives.
 ///
@@ -31,38 +31,31 @@ type MakeJob<Item, T> = dyn FnMut(Item, Member<Futures, T>, Option<Details>) -> 
 /// assert_eq!(future::block_on(squares.collect::<Vec<_>>()), [1, 4, 9, 16]);
 /// ```
 #[must_use = "a map does nothing unless it is polled"]
-pub struct Map<S: Stream, T> {
+pub struct Map<S, F, T> {
     window: Window<Futures, T>,
     /// `None` once it has ended.
     input: Option<Pin<Box<S>>>,
-    make_job: Box<MakeJob<S::Item, T>>,
-    /// An item that has been pulled, and waits for room in the pool.
-    unsent: Option<Submission<Futures>>,
+    f: F,
+    /// The last item pulled, while it waits for room in the pool.
+    unsent: Option<Arc<Courier>>,
     /// The item that the stream is driving itself.
     own: Option<Outside>,
 }
 
-impl<S: Stream, T: Send + 'static> Map<S, T> {
-    pub(crate) fn new<F>(
-        pool: &Arc<Shared<Futures>>,
-        input: S,
-        ordered: bool,
-        mut f: impl FnMut(S::Item) -> F + Send + 'static,
-    ) -> Self
-    where
-        F: Future<Output = T> + Send + 'static,
-    {
+// The input is boxed, and `f` is never pinned.
+impl<S, F, T> Unpin for Map<S, F, T> {}
+
+impl<S, F, T> Map<S, F, T> {
+    pub(crate) fn new(pool: &Arc<Shared<Futures>>, input: S, ordered: bool, f: F) -> Self {
         Self {
             window: Window::new(pool, ordered, None),
             input: Some(Box::pin(input)),
-            make_job: Box::new(move |item, member, details| Shared::job(f(item), member, details)),
+            f,
             unsent: None,
             own: None,
         }
     }
-}
 
-impl<S: Stream, T> Map<S, T> {
     /// How many items may be pulled ahead of the outputs given out. The default is four times the
     /// pool's `max_workers`, and at most 1,024.
     ///
@@ -73,29 +66,6 @@ impl<S: Stream, T> Map<S, T> {
     pub fn window(mut self, size: usize) -> Self {
         self.window.resize(size);
         self
-    }
-
-    /// Pulls and submits one item. Pending also if the window is full or the input has ended.
-    #[inline]
-    fn pull(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let has_room = self.window.has_room();
-        let batch = &mut self.window.batch;
-        let submission = match (&mut self.unsent, &mut self.input) {
-            (Some(submission), _) => submission,
-            (unsent, Some(input)) if has_room => {
-                let Some(item) = ready!(input.as_mut().poll_next(cx)) else {
-                    self.input = None;
-                    return Poll::Pending;
-                };
-                let job = (self.make_job)(item, batch.member(), batch.pool.details(None, false));
-                unsent.insert(Submission::plain(job))
-            }
-            _ => return Poll::Pending,
-        };
-        let answer = ready!(submission.poll(&batch.pool, cx.waker()));
-        self.unsent = None;
-        batch.add(batch.pool.keep_if_refused(answer));
-        Poll::Ready(())
     }
 
     /// Drives one item that the pool gave back. Ready when that has ended.
@@ -113,21 +83,55 @@ impl<S: Stream, T> Map<S, T> {
         self.own = None;
         Poll::Ready(())
     }
+}
 
-    /// A consumer that is busy elsewhere must not hold a turn that other submitters wait behind.
-    fn leave_the_line(&mut self) {
-        if let Some(submission) = &mut self.unsent {
-            submission.give_up(&self.window.batch.pool);
+impl<S, F, Fut> Map<S, F, Fut::Output>
+where
+    S: Stream,
+    F: FnMut(S::Item) -> Fut,
+    Fut: Future<Output: Send> + Send + 'static,
+{
+    /// Pulls and submits one item. Pending also if the window is full or the input has ended.
+    #[inline]
+    fn pull(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if let Some(courier) = &self.unsent {
+            self.window.batch.set_last(ready!(courier.poll(cx.waker())));
+            self.unsent = None;
         }
+        let Some(input) = self.input.as_mut().filter(|_| self.window.has_room()) else {
+            return Poll::Pending;
+        };
+        let Some(item) = ready!(input.as_mut().poll_next(cx)) else {
+            self.input = None;
+            return Poll::Pending;
+        };
+        let batch = &mut self.window.batch;
+        let job = Shared::job(
+            (self.f)(item),
+            batch.member(),
+            batch.pool.details(None, false),
+        );
+        let mut submission = Submission::new(job, Terms::default());
+        match submission.attempt(&batch.pool) {
+            Poll::Ready(answer) => batch.add(batch.pool.keep_if_refused(answer)),
+            Poll::Pending => {
+                batch.add(None);
+                self.unsent = Some(Courier::send(&batch.pool, submission));
+            }
+        }
+        Poll::Ready(())
     }
 
-    fn next_output(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, crate::JoinError>>> {
+    fn poll_result(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Fut::Output, JoinError>>> {
         if self.window.is_well_ahead()
             && let Some(result) = self.window.take(None)
         {
             return Poll::Ready(Some(result));
         }
-        let more = (0..Window::<Futures, T>::STRIDE).all(|_| self.pull(cx).is_ready());
+        let more = (0..Window::<Futures, Fut::Output>::STRIDE).all(|_| self.pull(cx).is_ready());
         while !self.is_terminated() {
             if let Some(result) = self.window.take(Some(cx.waker())) {
                 return Poll::Ready(Some(result));
@@ -144,14 +148,17 @@ impl<S: Stream, T> Map<S, T> {
     }
 }
 
-impl<S: Stream, T> Stream for Map<S, T> {
-    type Item = T;
+impl<S, F, Fut> Stream for Map<S, F, Fut::Output>
+where
+    S: Stream,
+    F: FnMut(S::Item) -> Fut,
+    Fut: Future<Output: Send> + Send + 'static,
+{
+    type Item = Fut::Output;
 
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        let this = self.get_mut();
-        let result = ready!(this.next_output(cx));
-        this.leave_the_line();
-        Poll::Ready(result.map(Window::<Futures, T>::value_or_panic))
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Fut::Output>> {
+        let result = ready!(self.get_mut().poll_result(cx));
+        Poll::Ready(result.map(Window::<Futures, _>::value_or_panic))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -159,24 +166,28 @@ impl<S: Stream, T> Stream for Map<S, T> {
             .input
             .as_ref()
             .map_or((0, Some(0)), |input| input.size_hint());
-        self.window
-            .size_hint(input, usize::from(self.unsent.is_some()))
+        self.window.size_hint(input)
     }
 }
 
-impl<S: Stream, T> FusedStream for Map<S, T> {
+impl<S, F, T> FusedStream for Map<S, F, T>
+where
+    Self: Stream,
+{
     fn is_terminated(&self) -> bool {
         self.input.is_none() && self.window.ahead() == 0
     }
 }
 
-impl<S: Stream, T> Drop for Map<S, T> {
+impl<S, F, T> Drop for Map<S, F, T> {
     fn drop(&mut self) {
-        self.leave_the_line();
+        if let Some(courier) = &self.unsent {
+            self.window.batch.set_last(courier.recall());
+        }
     }
 }
 
-impl<S: Stream, T> fmt::Debug for Map<S, T> {
+impl<S, F, T> fmt::Debug for Map<S, F, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.window.fmt(f)
     }

@@ -20,14 +20,17 @@ pub trait Running: Any + Send {
     /// Polls the future, or drops it if it is cancelled. Ready means that it has been concluded.
     fn poll(&mut self, cx: &mut Context<'_>, ending: &mut Ending<'_, Futures>) -> Poll<()>;
 
-    /// Has a cancellation wake `waker` from now on. Returns whether one has come already.
-    fn watch(&mut self, waker: &Waker, pool: &Shared<Futures>) -> bool;
+    /// Has a cancellation wake `waker` from now on.
+    fn watch(&mut self, waker: &Waker, pool: &Shared<Futures>);
+
+    /// Whether its handle, group or map has cancelled it.
+    fn is_cancelled(&self) -> bool;
 
     /// Drops the future, and gives `why` as its result.
     fn abandon(&mut self, why: JoinError, ending: &mut Ending<'_, Futures>);
 
-    /// See [`Payload::take_details`].
-    fn take_details(&mut self) -> Option<Details>;
+    /// See [`Payload::take_report`].
+    fn take_report(&mut self) -> Option<Details>;
 
     /// See [`Payload::keeper`].
     fn keeper(&self) -> Option<Keeper<Futures>>;
@@ -38,8 +41,9 @@ struct Task<F, S> {
     future: Pin<Box<Option<F>>>,
     sink: Option<S>,
     details: Option<Details>,
-    /// It has been pending, and its sink holds a waker.
+    /// Its sink holds a waker.
     watched: bool,
+    polled: bool,
 }
 
 impl<F, S> Runs<F, S> for Futures
@@ -56,7 +60,9 @@ where
         match ended {
             Some(task) => {
                 task.future.set(Some(future));
-                (task.sink, task.details) = (Some(sink), details);
+                task.sink = Some(sink);
+                task.details = details;
+                task.polled = false;
             }
             None => {
                 *stage = Some(Box::new(Task {
@@ -64,6 +70,7 @@ where
                     sink: Some(sink),
                     details,
                     watched: false,
+                    polled: false,
                 }));
             }
         }
@@ -74,7 +81,7 @@ impl<F: Future, S: Sink<Futures, Value = F::Output>> Task<F, S> {
     /// `shutdown_now` leaves alone what is off the books, and a map's futures, since its output is
     /// never cut short.
     #[inline]
-    fn is_cancelled(&self, ending: &Ending<'_, Futures>) -> bool {
+    fn is_to_be_dropped(&self, ending: &Ending<'_, Futures>) -> bool {
         let aborted = ending.pool.is_aborted() && !matches!(ending.place, Place::Outside);
         let sink = self.sink.as_ref();
         sink.is_some_and(|sink| sink.is_cancelled() || (aborted && sink.keeper().is_none()))
@@ -113,9 +120,9 @@ where
 {
     fn poll(&mut self, cx: &mut Context<'_>, ending: &mut Ending<'_, Futures>) -> Poll<()> {
         // An interrupt hook may have fired, so a task that has one must be seen to start (P7).
-        let owed_a_poll =
-            !self.watched && self.details.as_ref().is_some_and(|details| details.armed);
-        let result = if self.is_cancelled(ending) && !owed_a_poll {
+        let owed_a_poll = !std::mem::replace(&mut self.polled, true)
+            && self.details.as_ref().is_some_and(|details| details.armed);
+        let result = if self.is_to_be_dropped(ending) && !owed_a_poll {
             Err(JoinError::unrun(Outcome::Cancelled, None))
         } else {
             let future = self
@@ -135,11 +142,14 @@ where
         Poll::Ready(())
     }
 
-    fn watch(&mut self, waker: &Waker, pool: &Shared<Futures>) -> bool {
+    fn watch(&mut self, waker: &Waker, pool: &Shared<Futures>) {
         self.watched = true;
         if let Some(sink) = &self.sink {
             pool.contain(&None, || drop(sink.set_runner(Some(waker))));
         }
+    }
+
+    fn is_cancelled(&self) -> bool {
         self.sink.as_ref().is_some_and(S::is_cancelled)
     }
 
@@ -147,8 +157,8 @@ where
         self.end(Err(why), ending);
     }
 
-    fn take_details(&mut self) -> Option<Details> {
-        self.details.take()
+    fn take_report(&mut self) -> Option<Details> {
+        self.details.as_mut().map(Details::take_report)
     }
 
     fn keeper(&self) -> Option<Keeper<Futures>> {
@@ -168,8 +178,8 @@ impl Payload<Futures> for Resumed {
         self.0.abandon(why, ending);
     }
 
-    fn take_details(&mut self) -> Option<Details> {
-        self.0.take_details()
+    fn take_report(&mut self) -> Option<Details> {
+        self.0.take_report()
     }
 
     fn keeper(&self) -> Option<Keeper<Futures>> {
@@ -209,7 +219,10 @@ impl Future for Outside {
                 .is_ready()
             {
                 *task = None;
-            } else if !running.watch(cx.waker(), pool) {
+                break;
+            }
+            running.watch(cx.waker(), pool);
+            if !running.is_cancelled() {
                 return Poll::Pending;
             }
         }

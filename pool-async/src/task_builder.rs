@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use pool_core::Mode;
-use pool_sync::common::{Accepted, Nowhere, Options, Shared, Sink, Slot, Waiting};
+use pool_sync::common::{Accepted, Nowhere, Options, Shared, Sink, Slot, Submission, Waiting};
 
 use crate::executor::Futures;
 use crate::{Admitted, JoinError, JoinHandle, Priority, Rejected};
@@ -133,8 +133,11 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         S: Sink<Futures, Value = F::Output> + 'static,
     {
-        let submission = self.pool.submission(future, sink, Mode::Wait, self.options);
-        let (mut waiting, mut then) = (Waiting::new(self.pool, submission), Some(then));
+        let (job, terms) = self.pool.prepare(future, sink, Mode::Wait, self.options);
+        let (mut waiting, mut then) = (
+            Waiting::new(self.pool, Submission::new(job, terms)),
+            Some(then),
+        );
         poll_fn(move |cx| {
             let answer = Pin::new(&mut waiting)
                 .poll(cx)
@@ -154,11 +157,8 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         S: Sink<Futures, Value = F::Output> + 'static,
     {
-        match self
-            .pool
-            .submission(future, sink, mode, self.options)
-            .attempt(self.pool, None)
-        {
+        let (job, terms) = self.pool.prepare(future, sink, mode, self.options);
+        match Submission::new(job, terms).attempt(self.pool) {
             Poll::Ready(answer) => answer.map_err(Shared::rejected::<F, S>),
             Poll::Pending => unreachable!("only `Mode::Wait` waits"),
         }

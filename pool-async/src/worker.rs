@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use std::{fmt, mem};
 
 use pool_core::{Next, Outcome, Start, Ticket};
-use pool_sync::common::{self, Ending, Job, Place, Shared};
+use pool_sync::common::{self, Ending, Job, Place, Shared, Wanted};
 
 use crate::executor::{self, Futures};
 use crate::task::{self, Resumed, Running, Stage};
@@ -26,7 +26,7 @@ pub struct Worker {
     phase: Phase,
     /// The task that took the slot, then its guest, that one's guest, and so on (P10). The slot is
     /// freed by whichever ends last.
-    frames: Vec<Frame>,
+    frames: VecDeque<Frame>,
     ended: Stage,
     /// The waker that the pool and the watched frames have.
     waker: Option<Waker>,
@@ -43,9 +43,7 @@ struct Frame {
     task: Box<dyn Running>,
     ticket: Ticket,
     /// Tasks that it has awaited, which may still be queued.
-    wanted: VecDeque<Ticket>,
-    /// The length at which `wanted` is next cleared of tasks that started elsewhere.
-    prune_at: usize,
+    wanted: Wanted,
     watched: bool,
 }
 
@@ -55,7 +53,7 @@ impl Worker {
             pool: pool.clone(),
             start,
             phase: Phase::Unpolled,
-            frames: Vec::new(),
+            frames: VecDeque::new(),
             ended: None,
             waker: None,
         }
@@ -63,11 +61,10 @@ impl Worker {
 
     #[inline]
     fn push(&mut self, ticket: Ticket, job: Job<Futures>) {
-        self.frames.push(Frame {
+        self.frames.push_back(Frame {
             task: task::start(job, self.ended.take()),
             ticket,
-            wanted: VecDeque::new(),
-            prune_at: BATCH,
+            wanted: Wanted::default(),
             watched: false,
         });
     }
@@ -100,21 +97,17 @@ impl Worker {
         let mut ending = Ending::new(&self.pool, place);
         let poll = || frame.task.poll(cx, &mut ending);
         if current::polling(&self.pool, frame.ticket, &mut frame.wanted, poll).is_ready() {
-            self.ended = Some(self.frames.remove(index).task);
-        } else if frame.wanted.len() > frame.prune_at {
-            let core = self.pool.lock();
-            frame.wanted.retain(|&ticket| core.is_unstarted(ticket));
-            frame.prune_at = BATCH.max(frame.wanted.len() * 2);
+            self.ended = self.frames.remove(index).map(|frame| frame.task);
         }
-        ending.next.take()
+        ending.next()
     }
 
     /// Puts a task that the top frame waits for on top of it, if one is still queued.
     fn take_guest(&mut self) -> bool {
         while let Some(ticket) = self
             .frames
-            .last_mut()
-            .and_then(|top| top.wanted.pop_front())
+            .back_mut()
+            .and_then(|top| top.wanted.tickets.pop_first())
         {
             if let Some(job) = self.pool.apply(|core| core.take_guest(ticket)) {
                 self.push(ticket, job);
@@ -127,6 +120,10 @@ impl Worker {
     /// Has `shutdown_now` and the cancelling of any frame wake `waker`. Returns whether one of them
     /// came too early for that.
     fn watch(&mut self, waker: &Waker) -> bool {
+        // Its first task to wait suggests that more will, so the number on their way doubles.
+        if self.waker.is_none() {
+            (0..2).for_each(|_| self.pool.apply(|core| ((), core.reinforce())));
+        }
         if !self
             .waker
             .as_ref()
@@ -144,7 +141,8 @@ impl Worker {
         let mut missed = false;
         for frame in &mut self.frames {
             if !mem::replace(&mut frame.watched, true) {
-                missed |= frame.task.watch(waker, &self.pool) || self.pool.is_aborted();
+                frame.task.watch(waker, &self.pool);
+                missed |= frame.task.is_cancelled() || self.pool.is_aborted();
             }
         }
         missed
@@ -154,6 +152,15 @@ impl Worker {
     fn work(&mut self, cx: &mut Context<'_>) -> bool {
         // Every wake polls every frame, so a deep chain needs a batch as long to stay linear.
         let mut batch = BATCH.max(self.frames.len());
+        // Bottom up, since dropping a host may cancel its guest.
+        let mut index = 0;
+        while index + 1 < self.frames.len() {
+            let frames = self.frames.len();
+            if self.frames[index].task.is_cancelled() {
+                self.poll_frame(index, cx);
+            }
+            index += usize::from(self.frames.len() == frames);
+        }
         // Top down, so that a guest's end is seen by its host in the same pass.
         let mut unpolled = self.frames.len();
         loop {
@@ -220,7 +227,7 @@ impl Drop for Worker {
             }
             Phase::Working => {
                 self.pool.lock().condemn(worker);
-                while let Some(frame) = self.frames.pop() {
+                while let Some(frame) = self.frames.pop_back() {
                     self.lose(frame);
                 }
                 self.follow(Next::Leave);
@@ -237,12 +244,12 @@ impl Worker {
         }: Frame,
     ) {
         let mut ending = Ending::new(&self.pool, self.place_of(ticket, self.frames.is_empty()));
-        current::polling(&self.pool, ticket, &mut VecDeque::new(), || {
+        current::polling(&self.pool, ticket, &mut Wanted::default(), || {
             if task.keeper().is_none() {
                 let cause = Some(Arc::new(executor::dropped()));
                 return task.abandon(JoinError::unrun(Outcome::NoWorker, cause), &mut ending);
             }
-            ending.report(task.take_details(), Outcome::NoWorker);
+            ending.report(task.take_report(), Outcome::NoWorker);
             ending.finish(Outcome::NoWorker);
             self.pool.return_to_keeper(Job::new(Resumed(task)));
         });

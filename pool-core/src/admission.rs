@@ -94,7 +94,6 @@ pub enum Verdict<T, H> {
 
 impl<T, W: Clone, H> Core<T, W, H> {
     /// Offers a task. `waiter` is this submission's place in line, the same for each attempt.
-    #[inline]
     pub fn submit(
         &mut self,
         task: T,
@@ -123,7 +122,14 @@ impl<T, W: Clone, H> Core<T, W, H> {
         };
         let unused = self.submitters.leave(waiter);
         let verdict = match entry {
-            Ok(()) => self.accept(task, request.priority, victim),
+            Ok(()) => {
+                let (ticket, admitted) = self.accept(task, request.priority);
+                Verdict::Accepted {
+                    ticket,
+                    admitted,
+                    victim,
+                }
+            }
             Err(reason) => {
                 self.counters.rejected += 1;
                 Verdict::Refused(task, reason)
@@ -154,27 +160,17 @@ impl<T, W: Clone, H> Core<T, W, H> {
         }
     }
 
-    #[inline]
-    fn accept(
-        &mut self,
-        task: T,
-        priority: Priority,
-        victim: Option<Removed<T, H>>,
-    ) -> Verdict<T, H> {
+    #[inline(always)]
+    pub(crate) fn accept(&mut self, task: T, priority: Priority) -> (Ticket, Admitted) {
         let ticket = Ticket(self.next_ticket);
         self.next_ticket += 1;
         self.allow_starts();
-        let admitted = if self.spare_slots() != 0 {
+        if self.spare_slots() != 0 {
             self.ready.push(ticket.0, task);
-            Admitted::Started
+            (ticket, Admitted::Started)
         } else {
             self.queue.push(priority, ticket.0, task);
-            Admitted::Queued
-        };
-        Verdict::Accepted {
-            ticket,
-            admitted,
-            victim,
+            (ticket, Admitted::Queued)
         }
     }
 }

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::mem;
 
-use crate::{Core, Effects, InvalidLimit, Removed, Rules, Waiter, WorkerState};
+use crate::{Core, Effects, InvalidLimit, Removed, Rules, Supply, Waiter, WorkerState};
 
 /// How far shutdown has come. It only moves forward (P6).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,6 +27,8 @@ pub enum Condition {
     Idle,
     /// Shutdown has begun, the pool is idle, and every worker has exited (P6).
     Ended,
+    /// A ready task may never be picked up: a start has failed, or the pool is aborted.
+    Stalled,
 }
 
 /// What [`Core::abort`] takes out of the pool.
@@ -82,6 +84,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
         let unrun = self.remove_all();
         let hooks = mem::take(&mut self.hooks).into_values().collect();
         let mut effects = self.advance(Stage::Aborted);
+        self.watchers.wake_all(&mut effects.wake);
         for worker in self.workers.iter_mut() {
             if worker.state == WorkerState::Running {
                 effects.wake.extend(worker.waker.take());
@@ -108,14 +111,13 @@ impl<T, W: Clone, H> Core<T, W, H> {
 
     /// Whether `condition` holds now.
     pub fn holds(&self, condition: Condition) -> bool {
-        self.is_drained()
-            && match condition {
-                Condition::Drained => true,
-                Condition::Idle => self.loose == 0,
-                Condition::Ended => {
-                    self.loose == 0 && self.stage != Stage::Open && self.workers.total() == 0
-                }
-            }
+        let idle = self.is_drained() && self.loose == 0;
+        match condition {
+            Condition::Drained => self.is_drained(),
+            Condition::Idle => idle,
+            Condition::Ended => idle && self.stage != Stage::Open && self.workers.total() == 0,
+            Condition::Stalled => self.supply != Supply::Fine || self.stage == Stage::Aborted,
+        }
     }
 
     fn advance(&mut self, stage: Stage) -> Effects<W> {

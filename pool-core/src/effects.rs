@@ -52,6 +52,19 @@ impl<T, W: Clone, H> Core<T, W, H> {
         Effects { call, wake }
     }
 
+    /// Sends for one more worker than is on its way, if there is a task for it.
+    ///
+    /// Workers call each other one at a time, which is enough while tasks end quickly. A runtime
+    /// that sees a task wait uses this to fill many slots in few steps.
+    pub fn reinforce(&mut self) -> Effects<W> {
+        let coming = self.workers.on_their_way() + self.workers.count(WorkerState::Warming);
+        let call = (self.startable() > coming).then(|| self.call_worker());
+        Effects {
+            call: call.flatten(),
+            wake: Vec::new(),
+        }
+    }
+
     /// The most recently idle worker goes first, so that the surplus expires (P4).
     fn call_worker(&mut self) -> Option<Call<W>> {
         if let Some(worker) = self.workers.newest_idle() {
@@ -74,7 +87,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
             self.discard_idle_above(0, wake);
         }
         if self.is_drained() {
-            wake.extend(core::iter::from_fn(|| self.watchers.wake_first()));
+            self.watchers.wake_all(wake);
         }
     }
 

@@ -26,6 +26,11 @@ impl<T, W: Clone, H> Core<T, W, H> {
         let states = [Starting, Warming, Called, Running, Idle, Leaving];
         let counted = |state| self.workers.count(state) == view.workers_in(state);
         require(states.into_iter().all(counted), "worker counts are exact")?;
+        let condemned = view.workers.iter().filter(|worker| worker.condemned);
+        require(
+            condemned.count() == self.workers.condemned(),
+            "worker counts are exact",
+        )?;
         require(
             (self.ready.len(), self.queue.len()) == (view.ready.len(), view.queued_tasks()),
             "task counts are exact",

@@ -49,7 +49,7 @@ impl<T> Lane<T> {
     }
 
     /// Appends `value` under a key above every key in the lane.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, key: u64, value: T) {
         debug_assert!(self.newest_key() < Some(key), "keys must rise");
         if self.newest_block().len() == BLOCK {
@@ -73,18 +73,18 @@ impl<T> Lane<T> {
     }
 
     /// Takes the value with the lowest key.
-    #[inline]
+    #[inline(always)]
     pub fn pop_oldest(&mut self) -> Option<(u64, T)> {
         let (key, value) = self.oldest.pop_front()?;
         self.len -= 1;
-        if self.oldest.is_empty() || self.holes != 0 {
+        if self.holes != 0 || (self.oldest.is_empty() && self.len != 0) {
             self.trim();
         }
         value.map(|value| (key, value))
     }
 
     /// Takes the value with the highest key.
-    #[inline]
+    #[inline(always)]
     pub fn pop_newest(&mut self) -> Option<(u64, T)> {
         let (key, value) = self.newest_block().pop_back()?;
         self.len -= 1;
@@ -99,6 +99,9 @@ impl<T> Lane<T> {
     pub fn remove(&mut self, key: u64) -> Option<T> {
         if self.oldest_key()? == key {
             return self.pop_oldest().map(|(_, value)| value);
+        }
+        if self.newest_key()? == key {
+            return self.pop_newest().map(|(_, value)| value);
         }
         let (block, Ok(index)) = self.locate(key) else {
             return None;
@@ -163,6 +166,7 @@ impl<T> Lane<T> {
     }
 
     /// Clears holes and empty blocks from both ends, and all holes once they outnumber the values.
+    #[inline(never)]
     fn trim(&mut self) {
         if self.holes > self.len {
             return self.compact();

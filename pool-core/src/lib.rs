@@ -50,6 +50,7 @@ mod queue;
 mod removal;
 mod repool;
 mod rules;
+mod shortcuts;
 mod snapshot;
 mod start;
 mod state;

@@ -25,14 +25,14 @@ impl<T> Queue<T> {
         &self.lanes
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, priority: Priority, key: u64, task: T) {
         self.lanes[priority as usize].push(key, task);
         self.len += 1;
     }
 
     /// Takes the next task in order (P5), unless its key is above `latest`.
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self, order: Order, latest: Option<u64>) -> Option<(u64, T)> {
         let lane = self.lanes.iter_mut().rfind(|lane| !lane.is_empty())?;
         let next = |lane: &Lane<T>| match order {

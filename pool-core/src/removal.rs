@@ -61,8 +61,15 @@ impl<T, W: Clone, H> Core<T, W, H> {
 
     /// Whether a task is ready or queued, so that it could still be taken as a guest.
     pub fn is_unstarted(&self, ticket: Ticket) -> bool {
-        let mut lanes = self.queue.lanes().iter().chain([&self.ready]);
-        lanes.any(|lane| lane.contains(ticket.0))
+        self.is_queued(ticket) || self.ready.contains(ticket.0)
+    }
+
+    /// Whether a task waits for a slot.
+    pub fn is_queued(&self, ticket: Ticket) -> bool {
+        self.queue
+            .lanes()
+            .iter()
+            .any(|lane| lane.contains(ticket.0))
     }
 
     /// One [`Removed`] task has been dealt with.

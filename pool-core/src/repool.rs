@@ -51,16 +51,13 @@ impl<T, W: Clone, H> Core<T, W, H> {
 
     /// A worker's task has ended. Counting it, freeing its slot and finding the worker its next
     /// place are one step, so no submitter sees a worker that is about to leave (P3, P13).
-    #[inline]
     pub fn finish(&mut self, worker: WorkerId, outcome: Outcome) -> (Next<T>, Effects<W>) {
         debug_assert_eq!(self.workers.get(worker).state, WorkerState::Running);
         self.count_run(worker, outcome);
         if self.workers.get(worker).condemned {
             return (Next::Leave, self.discard_condemned(worker));
         }
-        // The worker can keep its slot for a queued task unless the limit has come down.
-        let has_slot = !self.paused && self.held_slots() <= self.rules.max_workers;
-        let next = match self.take(has_slot) {
+        let next = match self.take(self.can_keep_slot()) {
             Some((ticket, task)) => Next::Run(ticket, task),
             None => self.repool(worker),
         };
@@ -75,7 +72,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
 
     /// Makes `worker` leave when its task ends: the runtime is losing it.
     pub fn condemn(&mut self, worker: WorkerId) {
-        self.workers.get(worker).condemned = true;
+        self.workers.condemn(worker);
     }
 
     /// A leaving worker is gone. Returns its waker.
@@ -91,9 +88,15 @@ impl<T, W: Clone, H> Core<T, W, H> {
         }
     }
 
-    /// Takes the older of the first ready task and, given a slot for it, the next queued one.
+    /// Whether a running worker may use its slot for a queued task: not if the limit has come down.
     #[inline]
-    fn take(&mut self, has_slot: bool) -> Option<(Ticket, T)> {
+    pub(crate) fn can_keep_slot(&self) -> bool {
+        !self.paused && self.held_slots() <= self.rules.max_workers
+    }
+
+    /// Takes the older of the first ready task and, given a slot for it, the next queued one.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, has_slot: bool) -> Option<(Ticket, T)> {
         let queued = if has_slot {
             self.queue.pop(self.rules.order, self.ready.oldest_key())
         } else {

@@ -85,8 +85,7 @@ impl<T, W, H> Core<T, W, H> {
             queued: queue.lanes().each_ref().map(tickets),
             loose: *loose,
             workers: all.collect(),
-            // One too many, so that a cycle shows as a repeat and not as a hang.
-            idle: workers.idle().take(workers.total() + 1).collect(),
+            idle: workers.idle().collect(),
             submitters: places(submitters),
             watchers: places(watchers),
             armed: hooks.keys().copied().collect(),

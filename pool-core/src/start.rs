@@ -73,7 +73,9 @@ impl<T, W: Clone, H> Core<T, W, H> {
             stranded = self.remove_all();
         }
         self.supply = Supply::Failed;
-        (FailedStart { refused, stranded }, self.effects())
+        let mut effects = self.effects();
+        self.watchers.wake_all(&mut effects.wake);
+        (FailedStart { refused, stranded }, effects)
     }
 
     /// New demand is a reason to try again after a failed start. Nothing else is, so a lasting
@@ -98,9 +100,8 @@ impl<T, W: Clone, H> Core<T, W, H> {
     fn start(&mut self) -> Start {
         let number = self.counters.starts;
         self.counters.starts += 1;
-        Start {
-            worker: self.workers.add(),
-            number,
-        }
+        let worker = WorkerId(number);
+        self.workers.add(worker);
+        Start { worker, number }
     }
 }

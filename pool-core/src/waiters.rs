@@ -1,6 +1,7 @@
 //! Lists of those who wait for the pool: for room, for idleness or for its end.
 
 use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
 
 /// One waiting party's place in line, kept by that party between its attempts.
 ///
@@ -86,6 +87,10 @@ impl<W> Waiters<W> {
         let (_, waker) = self.asleep.pop_first()?;
         self.woken += 1;
         Some(waker)
+    }
+
+    pub fn wake_all(&mut self, wake: &mut Vec<W>) {
+        wake.extend(core::iter::from_fn(|| self.wake_first()));
     }
 
     /// Takes `waiter` off the list, and returns the waker that it had left there.

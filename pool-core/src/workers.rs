@@ -1,11 +1,13 @@
 //! The worker lists. Each worker has one state, so it is in one place (P4).
 
-use alloc::vec::Vec;
+use alloc::collections::BTreeMap;
 
-/// Names a worker from its [`Start`](crate::Start) until [`Core::exit`](crate::Core::exit), after
-/// which the name is reused.
+use crate::Lane;
+
+/// Names a worker from its [`Start`](crate::Start) until [`Core::exit`](crate::Core::exit). Names
+/// rise, and are never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct WorkerId(pub(crate) usize);
+pub struct WorkerId(pub(crate) u64);
 
 /// Where a worker is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,38 +26,33 @@ pub enum WorkerState {
     Leaving,
 }
 
-/// Entries that an empty table may keep allocated (P14).
-const KEPT: usize = 64;
-
 #[derive(Clone, Debug)]
 pub(crate) struct Worker<W> {
     pub state: WorkerState,
     /// It leaves when its task ends.
     pub condemned: bool,
     pub waker: Option<W>,
-    /// Its neighbours on the idle stack, linked so that any worker can expire in O(1).
-    below: Option<WorkerId>,
-    above: Option<WorkerId>,
+    /// Its key on the idle stack, so that it can expire without a scan.
+    idle_key: u64,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Workers<W> {
     /// Indexed by state.
     counts: [usize; 6],
-    top: Option<WorkerId>,
-    bottom: Option<WorkerId>,
-    table: Vec<Option<Worker<W>>>,
-    vacant: Vec<WorkerId>,
+    /// How many in `all` are condemned.
+    condemned: usize,
+    all: BTreeMap<WorkerId, Worker<W>>,
+    idle: Lane<WorkerId>,
 }
 
 impl<W> Workers<W> {
     pub fn new() -> Self {
         Self {
             counts: [0; 6],
-            top: None,
-            bottom: None,
-            table: Vec::new(),
-            vacant: Vec::new(),
+            condemned: 0,
+            all: BTreeMap::new(),
+            idle: Lane::default(),
         }
     }
 
@@ -70,8 +67,13 @@ impl<W> Workers<W> {
         self.count(WorkerState::Starting) + self.count(WorkerState::Called)
     }
 
+    #[inline]
+    pub fn condemned(&self) -> usize {
+        self.condemned
+    }
+
     pub fn total(&self) -> usize {
-        self.table.len() - self.vacant.len()
+        self.all.len()
     }
 
     /// Workers that are not leaving.
@@ -80,89 +82,67 @@ impl<W> Workers<W> {
     }
 
     pub fn newest_idle(&self) -> Option<WorkerId> {
-        self.top
+        let newest = self.idle.iter_from(self.idle.newest_key()?).next();
+        newest.map(|(_, id)| *id)
     }
 
     pub fn oldest_idle(&self) -> Option<WorkerId> {
-        self.bottom
+        self.idle().next()
     }
 
     /// The idle stack, oldest first.
     pub fn idle(&self) -> impl Iterator<Item = WorkerId> {
-        core::iter::successors(self.bottom, |id| self.table[id.0].as_ref()?.above)
+        self.idle.iter().map(|(_, id)| *id)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (WorkerId, &Worker<W>)> {
-        let entries = self.table.iter().enumerate();
-        entries.filter_map(|(index, entry)| Some((WorkerId(index), entry.as_ref()?)))
+        self.all.iter().map(|(id, worker)| (*id, worker))
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Worker<W>> {
-        self.table.iter_mut().flatten()
+        self.all.values_mut()
     }
 
     #[inline]
     pub fn get(&mut self, id: WorkerId) -> &mut Worker<W> {
-        self.table[id.0].as_mut().expect("the worker has exited")
+        self.all.get_mut(&id).expect("the worker has exited")
     }
 
-    pub fn add(&mut self) -> WorkerId {
-        let id = self.vacant.pop().unwrap_or_else(|| {
-            self.table.push(None);
-            WorkerId(self.table.len() - 1)
-        });
-        self.table[id.0] = Some(Worker {
+    pub fn add(&mut self, id: WorkerId) {
+        let worker = Worker {
             state: WorkerState::Starting,
             condemned: false,
             waker: None,
-            below: None,
-            above: None,
-        });
+            idle_key: 0,
+        };
+        self.all.insert(id, worker);
         self.counts[WorkerState::Starting as usize] += 1;
-        id
     }
 
     pub fn remove(&mut self, id: WorkerId) -> Option<W> {
-        let worker = self.table[id.0].take().expect("the worker has exited");
+        let worker = self.all.remove(&id).expect("the worker has exited");
         debug_assert_eq!(worker.state, WorkerState::Leaving);
         self.counts[WorkerState::Leaving as usize] -= 1;
-        self.vacant.push(id);
-        if self.total() == 0 {
-            self.table.clear();
-            self.table.shrink_to(KEPT);
-            self.vacant.clear();
-            self.vacant.shrink_to(KEPT);
-        }
+        self.condemned -= usize::from(worker.condemned);
         worker.waker
     }
 
+    pub fn condemn(&mut self, id: WorkerId) {
+        let already = core::mem::replace(&mut self.get(id).condemned, true);
+        self.condemned += usize::from(!already);
+    }
+
     pub fn set(&mut self, id: WorkerId, state: WorkerState) {
-        let before = core::mem::replace(&mut self.get(id).state, state);
-        self.counts[before as usize] -= 1;
-        self.counts[state as usize] += 1;
-        if before == WorkerState::Idle {
-            self.unlink(id);
+        let worker = self.all.get_mut(&id).expect("the worker has exited");
+        if worker.state == WorkerState::Idle {
+            self.idle.remove(worker.idle_key);
         }
         if state == WorkerState::Idle {
-            self.link(self.top, Some(id));
-            self.link(Some(id), None);
+            worker.idle_key = self.idle.newest_key().map_or(0, |key| key + 1);
+            self.idle.push(worker.idle_key, id);
         }
-    }
-
-    fn unlink(&mut self, id: WorkerId) {
-        let Worker { below, above, .. } = *self.get(id);
-        self.link(below, above);
-    }
-
-    /// Makes two places on the idle stack neighbours. `None` is the stack's end.
-    fn link(&mut self, below: Option<WorkerId>, above: Option<WorkerId>) {
-        match below {
-            Some(id) => self.get(id).above = above,
-            None => self.bottom = above,
-        }
-        match above {
-            Some(id) => self.get(id).below = below,
-            None => self.top = below,
-        }
+        self.counts[worker.state as usize] -= 1;
+        self.counts[state as usize] += 1;
+        worker.state = state;
     }
 }

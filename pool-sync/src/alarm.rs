@@ -44,9 +44,12 @@ impl<'a> Alarm<'a> {
             None => {
                 let (parker, ringing) = (Parker::new(), pool.clone());
                 let thread = parker.waker().clone();
-                platform::spawn(format!("{}-alarm", pool.name()), None, move || {
-                    ring(&ringing, parker)
-                })?;
+                platform::spawn(
+                    format!("{}-alarm", pool.name()),
+                    None,
+                    move || ring(&ringing, parker),
+                    || (),
+                )?;
                 inner.thread = Some(thread);
             }
         }

@@ -129,9 +129,12 @@ pub(crate) fn lend_a_hand<T>(batch: &mut Batch<Threads, T>, waker: &Waker) -> bo
     if let Some(job) = batch.take_returned(Some(waker)) {
         task::run_here(&batch.pool, job, Place::Outside);
     } else if current::worker_of(&batch.pool).is_some()
-        && let Some(ticket) = batch.next_guest(None)
+        && let Some(ticket) = batch.next_blocking_guest(waker)
     {
         task::run_as_guest(&batch.pool, ticket);
+        if let Some(error) = batch.pool.handed_back_error(ticket) {
+            batch.give_up_on_guest(error);
+        }
     } else {
         return false;
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::common::Joiner;
 use crate::parker::{Deadline, block_on, block_until};
 use crate::worker::Threads;
-use crate::{JoinError, task};
+use crate::{JoinError, current, task};
 
 /// The right to a task's result, by [`join`](Self::join) or by `.await`.
 ///
@@ -25,8 +25,11 @@ impl<T> JoinHandle<T> {
     ///
     /// If the task panicked or never ran.
     pub fn join(mut self) -> Result<T, JoinError> {
-        if !self.is_finished() {
+        if !self.is_finished() && current::worker_of(&self.0.pool).is_some() {
             task::run_as_guest(&self.0.pool, self.0.ticket);
+            if let Some(error) = self.0.pool.handed_back_error(self.0.ticket) {
+                return self.0.try_take().unwrap_or(Err(error));
+            }
         }
         self.0
             .try_take()

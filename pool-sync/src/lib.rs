@@ -30,6 +30,7 @@
 //! A panic goes to the task's handle and to [`Builder::on_panic`], and the pool carries on. In a
 //! program built with `panic = "abort"` nothing can be caught, so a panic ends the process.
 
+mod admit;
 mod alarm;
 mod builder;
 #[doc(hidden)]

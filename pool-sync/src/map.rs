@@ -8,10 +8,10 @@ use std::task::Poll;
 use pool_core::Ticket;
 
 use crate::JoinError;
-use crate::common::{Job, Member, Returns, Shared, States, Submission, Window};
+use crate::admit::admit_or_keep;
+use crate::common::{Member, Returns, Shared, States, Window};
 use crate::group::lend_a_hand;
 use crate::parker::block_on;
-use crate::task_builder::admit;
 use crate::worker::Threads;
 
 /// Submits one item, and returns its ticket if the pool accepted it.
@@ -136,7 +136,7 @@ impl<I: Iterator, T> Iterator for Map<'_, I, T> {
 
     fn size_hint(&self) -> (usize, Option<usize>) {
         self.window
-            .size_hint(self.input.as_ref().map_or((0, Some(0)), I::size_hint), 0)
+            .size_hint(self.input.as_ref().map_or((0, Some(0)), I::size_hint))
     }
 }
 
@@ -148,12 +148,6 @@ impl<I: Iterator, T> fmt::Debug for Map<'_, I, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.window.fmt(f)
     }
-}
-
-/// Submits a job of a scope or a map, which gets it back if the pool refuses.
-#[inline]
-pub(crate) fn admit_or_keep(pool: &Arc<Shared<Threads>>, job: Job<Threads>) -> Option<Ticket> {
-    pool.keep_if_refused(admit(pool, Submission::plain(job), None))
 }
 
 /// Makes the function of a `map` from those of a `map_init`.

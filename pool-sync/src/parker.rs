@@ -113,7 +113,7 @@ impl Parker {
         } else {
             self.misses += 1;
             // Misses come in pairs: the first spin may only have brought the other thread awake.
-            if self.misses % 2 == 0 {
+            if self.misses.is_multiple_of(2) {
                 self.misses = self.misses.min(2 * MAX_MISSES);
                 self.skips = 1 << (self.misses / 2);
             }

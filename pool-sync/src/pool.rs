@@ -120,7 +120,8 @@ impl Pool {
     /// Closes the pool, interrupts the running tasks, and hands back every task that no worker has
     /// picked up, in the order in which they would have started. Does not wait.
     ///
-    /// Tasks of a scope or a map are not handed back: its caller or consumer runs them.
+    /// Tasks of a scope or a map are not handed back: its caller or consumer runs them. A running
+    /// task that joins a handed-back one gets an error at once, so that it can end.
     pub fn shutdown_now(&self) -> Vec<Unrun> {
         self.shared.abort().into_iter().map(Unrun).collect()
     }
@@ -132,8 +133,8 @@ impl Pool {
         if current::is_thread_of(pool) || pool.is_calling_back() {
             return true;
         }
-        block_until(deadline, polling(pin!(pool.wait_for(Condition::Ended)))).is_some()
-            && pool.runtime.reaper.join(deadline)
+        let ended = block_until(deadline, polling(pin!(pool.wait_for(Condition::Ended))));
+        ended.map(|()| pool.runtime.reaper.join()).is_some()
     }
 }
 

@@ -1,21 +1,15 @@
 //! Submitting one task, with or without options.
 
 use std::fmt;
-use std::future::poll_fn;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Poll, ready};
 use std::time::Duration;
 
 use pool_core::Mode;
 
-use crate::alarm::Alarm;
-use crate::common::{
-    Accepted, Joiner, Nowhere, Options, Refusal, Shared, Sink, Slot, Submission, Waiting,
-};
-use crate::parker::{Deadline, block_until, polling};
+use crate::admit::{admit, admit_async};
+use crate::common::{Accepted, Joiner, Nowhere, Options, Shared, Sink, Slot, Submission};
 use crate::worker::Threads;
-use crate::{Admitted, JoinError, JoinHandle, Priority, Reason, Rejected, Task};
+use crate::{Admitted, JoinError, JoinHandle, Priority, Rejected, Task};
 
 /// Options for one task, from [`Handle::task`](crate::Handle::task).
 ///
@@ -53,7 +47,7 @@ impl<'a> TaskBuilder<'a> {
     }
 
     /// Limits the wait for room in the queue, after which the task is refused with
-    /// [`Reason::TimedOut`]. It does not limit the time in the queue, or the time to run.
+    /// [`Reason::TimedOut`](crate::Reason). It does not limit the time in the queue, or the time to run.
     pub fn wait_at_most(mut self, limit: Duration) -> Self {
         self.patience = Some(limit);
         self
@@ -115,8 +109,8 @@ impl<'a> TaskBuilder<'a> {
         let (pool, options, patience) = (self.pool.clone(), self.options, self.patience);
         async move {
             let slot = Slot::new();
-            let submission = pool.submission(task, slot.clone(), Mode::Wait, options);
-            let accepted = admit_async(&pool, submission, patience)
+            let (job, terms) = pool.prepare(task, slot.clone(), Mode::Wait, options);
+            let accepted = admit_async(&pool, Submission::new(job, terms), patience)
                 .await
                 .map_err(|refusal| *refusal)?;
             JoinHandle(Joiner::new(&pool, accepted.ticket, slot))
@@ -139,14 +133,14 @@ impl<'a> TaskBuilder<'a> {
         Ok(JoinHandle(Joiner::new(pool, accepted.ticket, slot)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn submit<F, S>(self, task: F, sink: S, mode: Mode) -> Result<Accepted, Rejected<F>>
     where
         F: Task + Send + 'static,
         S: Sink<Threads, Value = F::Output> + 'static,
     {
-        let submission = self.pool.submission(task, sink, mode, self.options);
-        admit(self.pool, submission, self.patience).map_err(Shared::rejected::<F, S>)
+        let (job, terms) = self.pool.prepare(task, sink, mode, self.options);
+        admit(self.pool, job, terms, self.patience).map_err(Shared::rejected::<F, S>)
     }
 }
 
@@ -157,53 +151,4 @@ impl fmt::Debug for TaskBuilder<'_> {
             .field("wait_at_most", &self.patience)
             .finish()
     }
-}
-
-/// Submits, and blocks for up to `patience` if the submission must wait.
-#[inline]
-pub(crate) fn admit(
-    pool: &Arc<Shared<Threads>>,
-    mut submission: Submission<Threads>,
-    patience: Option<Duration>,
-) -> Result<Accepted, Refusal<Threads>> {
-    #[cold]
-    fn wait(
-        mut waiting: Waiting<'_, Threads>,
-        patience: Option<Duration>,
-    ) -> Result<Accepted, Refusal<Threads>> {
-        let answer = block_until(Deadline::after(patience), polling(Pin::new(&mut waiting)));
-        answer.unwrap_or_else(|| Err(waiting.refuse(Reason::TimedOut, None)))
-    }
-
-    match submission.attempt(pool, None) {
-        Poll::Ready(answer) => answer,
-        Poll::Pending => wait(Waiting::new(pool, submission), patience),
-    }
-}
-
-async fn admit_async(
-    pool: &Arc<Shared<Threads>>,
-    submission: Submission<Threads>,
-    patience: Option<Duration>,
-) -> Result<Accepted, Refusal<Threads>> {
-    let mut waiting = Waiting::new(pool, submission);
-    let deadline = Deadline::after(patience);
-    let mut _alarm = None;
-    poll_fn(|cx| {
-        let answer = Pin::new(&mut waiting).poll(cx);
-        let Some(at) = deadline.0.filter(|_| answer.is_pending()) else {
-            return Poll::Ready(ready!(answer));
-        };
-        if deadline.has_passed() {
-            return Poll::Ready(Err(waiting.refuse(Reason::TimedOut, None)));
-        }
-        match Alarm::set(pool, at, cx.waker().clone()) {
-            Ok(alarm) => _alarm = Some(alarm),
-            Err(cause) => {
-                return Poll::Ready(Err(waiting.refuse(Reason::NoWorker, Some(Arc::new(cause)))));
-            }
-        }
-        Poll::Pending
-    })
-    .await
 }

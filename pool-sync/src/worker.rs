@@ -5,10 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pool_core::{Next, Start, WorkerId};
+use pool_core::{Next, Start, Ticket, WorkerId};
 
 use crate::alarm::Alarms;
-use crate::common::{self, Ending, Place, Runtime, Shared};
+use crate::common::{self, Ending, Job, Place, Runtime, Shared};
 use crate::current;
 use crate::parker::{Deadline, Parker};
 use crate::reaper::Reaper;
@@ -30,12 +30,13 @@ impl Runtime for Threads {
 
     fn start_worker(pool: &Arc<Shared<Self>>, start: Start) -> io::Result<()> {
         let name = format!("{}-{}", pool.name(), start.number);
-        let (working, exiting) = (pool.clone(), pool.clone());
+        // If nobody else has the pool by the end, its hooks are dropped while thread-locals work.
+        let (working, exiting) = (pool.clone(), Arc::downgrade(pool));
         pool.runtime.reaper.spawn(
             name,
             pool.runtime.stack_size,
             move || live(&working, start),
-            move || exiting.exit(start.worker),
+            move || _ = exiting.upgrade().map(|pool| pool.exit(start.worker)),
         )
     }
 
@@ -89,11 +90,7 @@ fn work(pool: &Arc<Shared<Threads>>, worker: WorkerId) {
     });
     loop {
         next = match next {
-            Next::Run(ticket, job) => {
-                let mut ending = Ending::new(pool, Place::Worker(worker, ticket));
-                job.start(&mut ending);
-                ending.next.take().expect("a job ends in `conclude`")
-            }
+            Next::Run(ticket, job) => run(pool, worker, ticket, job),
             Next::Idle { expires } => {
                 let woken =
                     parker.park(|| Deadline::after(expires.then_some(pool.runtime.keep_alive)));
@@ -109,5 +106,22 @@ fn work(pool: &Arc<Shared<Threads>>, worker: WorkerId) {
             }
             Next::Leave => return,
         };
+    }
+}
+
+/// Runs one task after another, for as long as each one's end brings the next.
+fn run(
+    pool: &Arc<Shared<Threads>>,
+    worker: WorkerId,
+    mut ticket: Ticket,
+    mut job: Job<Threads>,
+) -> Next<Job<Threads>> {
+    loop {
+        let mut ending = Ending::new(pool, Place::Worker(worker, ticket));
+        job.start(&mut ending);
+        match ending.next().expect("a job ends in `conclude`") {
+            Next::Run(next_ticket, next_job) => (ticket, job) = (next_ticket, next_job),
+            next => return next,
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::{fmt, mem};
 
-use pool_core::{Lane, Outcome, Ticket};
+use pool_core::{Condition, Lane, Outcome, Ticket, Waiter};
 
 use super::mailbox::{Mailbox, Results};
 use super::{Job, JoinError, Member, Returns, Runtime, Shared};
@@ -22,6 +22,10 @@ pub struct Batch<R: Runtime, T> {
     offered: (Option<Ticket>, u64),
     /// The batch's [`Returns`] is its own, and not a scope's.
     owns_returns: bool,
+    /// Some member was not offered because a worker was on its way for it.
+    passed_over: bool,
+    /// Waits to hear that such a worker may never come.
+    stall: Waiter<Waker>,
 }
 
 // Results are moved about, and never pinned.
@@ -50,6 +54,8 @@ impl<R: Runtime, T> Batch<R, T> {
             next_index: 0,
             offered: (None, 0),
             owns_returns,
+            passed_over: false,
+            stall: Waiter::new(),
         }
     }
 
@@ -76,15 +82,29 @@ impl<R: Runtime, T> Batch<R, T> {
         self.next_index += 1;
     }
 
+    /// Gives the last member, which was added before the pool had answered, its ticket.
+    pub fn set_last(&mut self, ticket: Option<Ticket>) {
+        let last = self.next_index - 1;
+        if self.members.remove(last).is_some() {
+            self.members.push(last, ticket);
+            self.offered.1 = self.offered.1.min(last);
+        }
+    }
+
     /// Takes the earliest result to arrive, with its index. With none, `waker` is woken by one.
     #[inline]
     pub fn take(&mut self, waker: Option<&Waker>) -> Option<(u64, Result<T, JoinError>)> {
-        if self.collected.is_empty() {
-            self.mailbox.collect(&mut self.collected, waker);
+        loop {
+            if self.collected.is_empty() {
+                self.mailbox.collect(&mut self.collected, waker);
+            }
+            let (index, result) = self.collected.pop_front()?;
+            if self.members.remove(index).is_some() {
+                return Some((index, result));
+            }
+            // The member was given up on.
+            self.pool.dispose(result);
         }
-        let (index, result) = self.collected.pop_front()?;
-        self.members.remove(index);
-        Some((index, result))
     }
 
     /// Takes the oldest job that the pool will not run. With none, `waker` is woken by one.
@@ -108,14 +128,41 @@ impl<R: Runtime, T> Batch<R, T> {
         guest.map(|(_, ticket)| ticket)
     }
 
+    /// Like [`next_guest`](Self::next_guest), for a host that a guest blocks. Such a host leaves a
+    /// member that has a slot to its own worker, since another member's result may be all it wants.
+    ///
+    /// If that worker may never come, `waker` is woken.
+    pub(crate) fn next_blocking_guest(&mut self, waker: &Waker) -> Option<Ticket> {
+        let pool = self.pool.clone();
+        self.stall.waker = Some(waker.clone());
+        let mut core = pool.lock();
+        let stalled = core.watch(Condition::Stalled, &mut self.stall);
+        if stalled && mem::take(&mut self.passed_over) {
+            self.offered.1 = 0;
+        }
+        loop {
+            let ticket = self.next_guest(None)?;
+            if stalled || core.is_queued(ticket) {
+                return Some(ticket);
+            }
+            self.passed_over = true;
+        }
+    }
+
+    /// Gives the member last offered `error` as its result, if it is a group's.
+    pub(crate) fn give_up_on_guest(&mut self, error: JoinError) {
+        if self.mailbox.returns.is_none() {
+            self.collected.push_back((self.offered.1 - 1, Err(error)));
+        }
+    }
+
     /// Cancels every member. Each still gets a result.
     pub fn cancel(&mut self) {
-        let runners = self.mailbox.cancel_below(self.next_index);
         if !self.is_empty() {
+            let tickets = self.members.iter().filter_map(|(_, ticket)| *ticket);
             self.pool
-                .cancel(self.members.iter().filter_map(|(_, ticket)| *ticket));
+                .cancel(tickets, || self.mailbox.cancel_below(self.next_index));
         }
-        runners.for_each(|runner| self.pool.wake(Some(runner)));
     }
 
     /// Puts results that were taken as they arrived into the order of their tasks.
@@ -129,6 +176,7 @@ impl<R: Runtime, T> Drop for Batch<R, T> {
     fn drop(&mut self) {
         let (late, consumer) = self.mailbox.close();
         self.cancel();
+        self.pool.unwatch(&mut self.stall);
         if self.owns_returns
             && let Some(returns) = &self.mailbox.returns
         {

@@ -1,19 +1,13 @@
 //! Cancelling, shedding, resizing, shutting down, and waiting for the pool.
 
-use std::cell::Cell;
 use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Poll, Waker};
 
 use pool_core::{Cancelled, Condition, Outcome, Removed, Ticket, Waiter};
 
-use super::platform::{Ordering, per_thread};
+use super::platform::Ordering;
 use super::{Cause, ConfigError, Ending, HandedBack, Hook, Job, JoinError, Place, Runtime, Shared};
-
-per_thread! {
-    /// The pool whose hooks or destructors this thread is running, if it is not that pool's worker.
-    static CALLING_BACK: Cell<usize> = const { Cell::new(0) };
-}
 
 impl<R: Runtime> Shared<R> {
     pub fn resize(self: &Arc<Self>, max_workers: usize) -> Result<(), ConfigError> {
@@ -42,7 +36,11 @@ impl<R: Runtime> Shared<R> {
     pub fn abort(self: &Arc<Self>) -> Vec<HandedBack<R>> {
         let aborted = self.apply(|core| {
             self.aborted.store(true, Ordering::Release);
-            core.abort()
+            let (aborted, effects) = core.abort();
+            self.handed_back
+                .lock()
+                .extend(aborted.unrun.iter().map(|removed| removed.ticket));
+            (aborted, effects)
         });
         // The queue is settled first, since a hook may wait for a task that waits for its scope.
         let unrun = aborted.unrun.into_iter();
@@ -59,12 +57,32 @@ impl<R: Runtime> Shared<R> {
         unrun
     }
 
+    /// What one of the pool's own tasks gets for joining `ticket`, if that was handed back. It must
+    /// not wait for the `Unrun`, whose holder may be waiting for the pool's tasks to end.
+    pub(crate) fn handed_back_error(&self, ticket: Ticket) -> Option<JoinError> {
+        let handed_back = self.is_aborted() && self.handed_back.lock().contains(&ticket);
+        handed_back.then(|| JoinError::unrun(Outcome::HandedBack, None))
+    }
+
     /// Cancels tasks in one step, so that workers cannot start the later ones meanwhile.
-    pub fn cancel(self: &Arc<Self>, tickets: impl Iterator<Item = Ticket>) {
+    ///
+    /// `raise` sets their flags, and returns the workers to wake. It is part of the same step, so a
+    /// task that sees its flag and ends cannot take its hook back first (P7).
+    pub(super) fn cancel<W: IntoIterator<Item = Waker>>(
+        self: &Arc<Self>,
+        tickets: impl Iterator<Item = Ticket>,
+        raise: impl FnOnce() -> W,
+    ) {
         let mut core = self.lock();
+        let runners = raise();
         let (tasks, effects): (Vec<_>, Vec<_>) = tickets.map(|ticket| core.cancel(ticket)).unzip();
         drop(core);
         effects.into_iter().for_each(|effects| self.act(effects));
+        self.call_back(|| {
+            runners
+                .into_iter()
+                .for_each(|runner| self.wake(Some(runner)))
+        });
         for task in tasks {
             match task {
                 Cancelled::Removed(removed) => self.abandon(removed, Outcome::Cancelled, None),
@@ -121,23 +139,10 @@ impl<R: Runtime> Shared<R> {
         let mut job = removed.task;
         self.call_back(|| {
             self.dispose(removed.hook);
-            self.report_end(job.take_details(), outcome);
+            self.report_end(job.take_report(), outcome);
         });
         self.apply(|core| ((), core.settle()));
         self.return_to_keeper(job)
-    }
-
-    /// Runs user code while this thread still owes the pool something.
-    pub(super) fn call_back(&self, user_code: impl FnOnce()) {
-        let outer = CALLING_BACK.with(|pool| pool.replace(self.id));
-        self.contain(&None, user_code);
-        CALLING_BACK.with(|pool| pool.set(outer));
-    }
-
-    /// Whether the caller is one of the pool's hooks or destructors, on another thread than a
-    /// worker. The pool's tasks may be waiting for it to return.
-    pub fn is_calling_back(&self) -> bool {
-        CALLING_BACK.with(Cell::get) == self.id
     }
 
     pub async fn wait_idle(&self) {
@@ -156,15 +161,19 @@ impl<R: Runtime> Shared<R> {
         .await;
     }
 
+    pub(super) fn unwatch(&self, watcher: &mut Waiter<Waker>) {
+        if watcher.place().is_some() {
+            let waker = self.lock().unwatch(watcher);
+            self.dispose(waker);
+        }
+    }
+
     pub async fn wait_for(&self, condition: Condition) {
-        struct Watch<'a, R: Runtime>(&'a Shared<R>, Waiter<std::task::Waker>);
+        struct Watch<'a, R: Runtime>(&'a Shared<R>, Waiter<Waker>);
 
         impl<R: Runtime> Drop for Watch<'_, R> {
             fn drop(&mut self) {
-                if self.1.place().is_some() {
-                    let waker = self.0.lock().unwatch(&mut self.1);
-                    drop(waker);
-                }
+                self.0.unwatch(&mut self.1);
             }
         }
 

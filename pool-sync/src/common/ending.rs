@@ -1,11 +1,10 @@
 //! The end of a task: report it, deliver its result and free its slot.
 
 use std::sync::Arc;
-use std::task::Waker;
 
 use pool_core::{Next, Outcome, Ticket, WorkerId};
 
-use super::{Details, Job, JoinError, Runtime, Shared, Sink};
+use super::{Details, Job, JoinError, Locked, Runtime, Shared, Sink};
 
 /// Where a task is when it ends.
 #[derive(Clone, Copy)]
@@ -24,8 +23,11 @@ pub enum Place {
 pub struct Ending<'a, R: Runtime> {
     pub pool: &'a Arc<Shared<R>>,
     pub place: Place,
-    /// What the worker does next, once a task in [`Place::Worker`] has ended.
-    pub next: Option<Next<Job<R>>>,
+    /// A task in [`Place::Worker`] has completed with nothing to deliver, and is left for
+    /// [`next`](Self::next) to finish. The next job then goes straight to the worker's loop.
+    unfinished: bool,
+    /// What the worker does next, once its task is finished.
+    next: Option<Next<Job<R>>>,
     /// Dropped with this, and so only after the call that consumed the job has returned.
     pub(crate) held: Option<crate::scope::Pending>,
 }
@@ -36,6 +38,7 @@ impl<'a, R: Runtime> Ending<'a, R> {
         Self {
             pool,
             place,
+            unfinished: false,
             next: None,
             held: None,
         }
@@ -73,9 +76,26 @@ impl<'a, R: Runtime> Ending<'a, R> {
             // Its destructor is the task's own code, so it runs while the task has its slot.
             Some(result) => {
                 self.pool.contain(&None, || sink.unclaimed(result));
-                self.finish(outcome);
+                match (self.place, outcome) {
+                    (Place::Worker(..), Outcome::Completed) => self.unfinished = true,
+                    _ => self.finish(outcome),
+                }
             }
         }
+    }
+
+    /// What the worker does next. It must be asked once a task in [`Place::Worker`] has ended.
+    #[inline(always)]
+    #[allow(clippy::should_implement_trait)]
+    pub fn next(&mut self) -> Option<Next<Job<R>>> {
+        if std::mem::take(&mut self.unfinished) {
+            let mut core = self.pool.lock_as_worker();
+            if let Some((ticket, job)) = core.finish_quietly() {
+                return Some(Next::Run(ticket, job));
+            }
+            self.finish_loudly(core, Outcome::Completed);
+        }
+        self.next.take()
     }
 
     /// Reports a task, and drops its interrupt hook if that has not fired.
@@ -91,17 +111,12 @@ impl<'a, R: Runtime> Ending<'a, R> {
 
     /// Takes a task off the books without delivering anything.
     pub fn finish(&mut self, outcome: Outcome) {
-        self.finish_with(outcome, || true);
-    }
-
-    fn finish_if(&mut self, outcome: Outcome, deliver: &mut dyn FnMut() -> bool) {
-        self.finish_with(outcome, deliver);
+        self.finish_if(outcome, &mut || true);
     }
 
     /// Takes a task off the books, in one step with `deliver`, unless that fails. Whoever sees
     /// either of the two therefore sees both (P13).
-    #[inline(always)]
-    fn finish_with(&mut self, outcome: Outcome, deliver: impl FnOnce() -> bool) {
+    fn finish_if(&mut self, outcome: Outcome, deliver: &mut dyn FnMut() -> bool) {
         if let Place::Outside = self.place {
             deliver();
             return;
@@ -110,7 +125,18 @@ impl<'a, R: Runtime> Ending<'a, R> {
         if !deliver() {
             return;
         }
-        let effects: pool_core::Effects<Waker> = match self.place {
+        if let (Place::Worker(..), Outcome::Completed) = (self.place, outcome)
+            && let Some((ticket, job)) = core.finish_quietly()
+        {
+            self.next = Some(Next::Run(ticket, job));
+            return;
+        }
+        self.finish_loudly(core, outcome);
+    }
+
+    #[inline(never)]
+    fn finish_loudly(&mut self, mut core: Locked<'_, R>, outcome: Outcome) {
+        let effects = match self.place {
             Place::Worker(worker, _) => {
                 let (next, effects) = core.finish(worker, outcome);
                 self.next = Some(next);

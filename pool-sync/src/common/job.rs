@@ -20,7 +20,7 @@ pub trait Payload<R: Runtime>: Send {
     fn abandon(self, why: JoinError, ending: &mut Ending<'_, R>);
 
     /// Takes what a report needs, so that the job is not reported again.
-    fn take_details(&mut self) -> Option<Details>;
+    fn take_report(&mut self) -> Option<Details>;
 
     /// The scope or map that takes the job back if the pool will not run it.
     fn keeper(&self) -> Option<Keeper<R>>;
@@ -111,6 +111,17 @@ impl Details {
         }
     }
 
+    /// See [`Payload::take_report`]. The task keeps its label and its span.
+    pub fn take_report(&mut self) -> Self {
+        Self {
+            label: self.label.clone(),
+            submitted: self.submitted.take(),
+            started: self.started,
+            span: Span::none(),
+            armed: std::mem::take(&mut self.armed),
+        }
+    }
+
     /// Runs a stretch of the task in its submitter's span.
     #[inline]
     pub fn in_span<T>(details: &Option<Self>, stretch: impl FnOnce() -> T) -> T {
@@ -152,19 +163,18 @@ impl<F, S> Entry<F, S, 1> {
 impl<R: Runs<F, S>, F: Send, S: Sink<R>, const N: usize> Payload<R> for Entry<F, S, N> {
     #[inline]
     fn start(mut self, stage: &mut R::Stage<'_>) {
-        let details = Payload::<R>::take_details(&mut self);
+        let details = self.details.first_mut().and_then(Option::take);
         R::start(self.task, self.sink, details, stage);
     }
 
     fn abandon(mut self, why: JoinError, ending: &mut Ending<'_, R>) {
-        let details = Payload::<R>::take_details(&mut self);
+        let details = self.details.first_mut().and_then(Option::take);
         ending.pool.contain(&details, || drop(self.task));
         ending.conclude(self.sink, Err(why), details);
     }
 
-    #[inline]
-    fn take_details(&mut self) -> Option<Details> {
-        self.details.first_mut()?.take()
+    fn take_report(&mut self) -> Option<Details> {
+        self.details.first_mut()?.as_mut().map(Details::take_report)
     }
 
     fn keeper(&self) -> Option<Keeper<R>> {

@@ -53,10 +53,8 @@ impl<R: Runtime, T> Joiner<R, T> {
     }
 
     pub fn cancel(&self) {
-        // The flag goes up first, so that a task that its hook unblocks sees it.
-        let runner = self.slot.cancel();
-        self.pool.cancel(iter::once(self.ticket));
-        self.pool.wake(runner);
+        self.pool
+            .cancel(iter::once(self.ticket), || self.slot.cancel());
     }
 }
 

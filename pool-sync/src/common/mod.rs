@@ -4,12 +4,14 @@
 //! Three rules keep that free of deadlock:
 //!
 //! 1. No user code runs under any lock (P8). That includes cloning or dropping a waker.
-//! 2. The only nesting of locks is the pool's, then a [`Sink`]'s, to deliver a result (P13).
+//! 2. Locks nest in one order: a scope's list of guests, the pool's, and then one that guards plain
+//!    data, to deliver a result (P13), raise a flag (P7) or note what was handed back.
 //! 3. All of a task's user code has run before its slot is freed, except the wake of its joiner.
 
 #![allow(missing_docs, missing_debug_implementations)]
 
 mod batch;
+mod callback;
 mod control;
 mod ending;
 mod errors;
@@ -27,6 +29,7 @@ mod stored;
 mod submission;
 mod submit;
 mod trace;
+mod wanted;
 mod window;
 
 #[cfg_attr(pool_model, path = "../../../verification/shadow/platform.rs")]
@@ -42,10 +45,11 @@ pub use mailbox::Member;
 pub use report::{PanicReport, TaskReport};
 pub use returns::{Keeper, Returns};
 pub use settings::Settings;
-pub use shared::{Hook, Runtime, Shared};
+pub use shared::{Hook, Locked, Runtime, Shared};
 pub use slot::Slot;
 pub use states::States;
-pub use submission::{Accepted, Refusal, Submission, Waiting};
+pub use submission::{Accepted, Answer, Refusal, Submission, Terms, Waiting};
 pub use submit::Options;
 pub use trace::{worker_started, worker_stopped};
+pub use wanted::Wanted;
 pub use window::Window;

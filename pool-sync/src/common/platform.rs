@@ -8,6 +8,7 @@
     clippy::disallowed_macros
 )]
 
+use std::cell::Cell;
 use std::io;
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
@@ -36,16 +37,34 @@ pub fn now() -> Instant {
     Instant::now()
 }
 
+/// Starts a thread that runs `body`, destroys its thread-locals, and then runs `last`.
+///
+/// The standard library destroys thread-locals in reverse order of first use, though it does not
+/// promise to. In any other order, `last` merely comes early.
 pub fn spawn(
     name: String,
     stack_size: Option<usize>,
     body: impl FnOnce() + Send + 'static,
+    last: impl FnOnce() + Send + 'static,
 ) -> io::Result<Thread> {
+    struct Last(Cell<Option<Box<dyn FnOnce()>>>);
+
+    impl Drop for Last {
+        fn drop(&mut self) {
+            self.0.take().into_iter().for_each(|last| last());
+        }
+    }
+
+    thread_local!(static LAST: Last = const { Last(Cell::new(None)) });
+
     let mut builder = std::thread::Builder::new().name(name);
     if let Some(bytes) = stack_size {
         builder = builder.stack_size(bytes);
     }
-    builder.spawn(body)
+    builder.spawn(move || {
+        LAST.with(|slot| slot.0.set(Some(Box::new(last))));
+        body();
+    })
 }
 
 /// The number of cores that this process may use. Finding out takes several system calls.

@@ -7,7 +7,7 @@ use std::task::Waker;
 use pool_core::{Outcome, Ticket};
 
 use super::platform::Mutex;
-use super::{Accepted, Job, Refusal, Runtime, Shared};
+use super::{Answer, Job, Runtime, Shared};
 
 /// Where a job goes back to.
 pub struct Keeper<R: Runtime> {
@@ -79,11 +79,13 @@ impl<R: Runtime> Returns<R> {
 impl<R: Runtime> Shared<R> {
     /// The ticket of an accepted job. A refused one goes to its keeper.
     #[inline]
-    pub fn keep_if_refused(
-        self: &Arc<Self>,
-        answer: Result<Accepted, Refusal<R>>,
-    ) -> Option<Ticket> {
-        let kept = answer.map_err(|refusal| self.return_to_keeper(refusal.into_task()));
+    pub fn keep_if_refused(self: &Arc<Self>, answer: Answer<R>) -> Option<Ticket> {
+        let kept = answer.map_err(|refusal| {
+            let mut job = refusal.into_task();
+            // Only accepted tasks are reported.
+            job.take_report();
+            self.return_to_keeper(job)
+        });
         kept.ok().map(|accepted| accepted.ticket)
     }
 

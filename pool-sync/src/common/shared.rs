@@ -1,5 +1,6 @@
 //! The state that a pool's owner, handles and workers share, and acting on the core's decisions.
 
+use std::collections::BTreeSet;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::Waker;
@@ -16,6 +17,7 @@ use super::{Cause, ConfigError, Job, Refusal, Settings, trace};
 pub type Hook = Box<dyn FnOnce() + Send>;
 
 type State<R> = Core<Job<R>, Waker, Hook>;
+pub type Locked<'a, R> = MutexGuard<'a, State<R>>;
 
 /// How long a worker, and anyone else, stays away from a busy lock. Workers wait longer: a backlog
 /// keeps them busy once they get in, while a submitter that waits produces nothing.
@@ -49,6 +51,8 @@ pub struct Shared<R: Runtime> {
     pub(super) settings: Settings,
     /// Follows `Stage::Aborted`, for running tasks to read without the lock.
     pub(super) aborted: AtomicBool,
+    /// The tasks that `shutdown_now` took out of the queue. Written under the pool's lock.
+    pub(super) handed_back: Mutex<BTreeSet<Ticket>>,
 }
 
 // No user code runs under the lock, so no panic can leave the state half changed.
@@ -70,6 +74,7 @@ impl<R: Runtime> Shared<R> {
             runtime,
             settings,
             aborted: AtomicBool::new(false),
+            handed_back: Mutex::new(BTreeSet::new()),
         }))
     }
 
@@ -98,17 +103,20 @@ impl<R: Runtime> Shared<R> {
     }
 
     #[inline]
-    pub fn lock(&self) -> MutexGuard<'_, State<R>> {
+    #[cfg_attr(pool_model, track_caller)]
+    pub fn lock(&self) -> Locked<'_, R> {
         platform::lock_with_backoff(&self.state.0, BACKOFF)
     }
 
     #[inline]
-    pub fn lock_as_worker(&self) -> MutexGuard<'_, State<R>> {
+    #[cfg_attr(pool_model, track_caller)]
+    pub fn lock_as_worker(&self) -> Locked<'_, R> {
         platform::lock_with_backoff(&self.state.0, WORKER_BACKOFF)
     }
 
     /// Locks, applies `transition`, unlocks, and acts.
     #[inline]
+    #[cfg_attr(pool_model, track_caller)]
     pub fn apply<T>(
         self: &Arc<Self>,
         transition: impl FnOnce(&mut State<R>) -> (T, Effects<Waker>),
@@ -133,6 +141,9 @@ impl<R: Runtime> Shared<R> {
         effects: Effects<Waker>,
         submitter: Option<(Ticket, Mode)>,
     ) -> Option<Refusal<R>> {
+        if effects.is_empty() {
+            return None;
+        }
         let mut refusal = None;
         self.call_back(|| {
             match effects.call {

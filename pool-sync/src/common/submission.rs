@@ -1,6 +1,5 @@
 //! One job on its way into the pool, through as many attempts as it takes.
 
-use std::iter;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -9,6 +8,7 @@ use pool_core::{
     Admitted, Mode, Origin, Outcome, Priority, Reason, Request, Ticket, Verdict, Waiter,
 };
 
+use super::shared::Locked;
 use super::{Cause, Hook, Job, Rejected, Runtime, Shared, trace};
 
 #[derive(Clone, Copy)]
@@ -20,84 +20,97 @@ pub struct Accepted {
 /// A refused job. Boxed, to keep the answer to an accepted one small.
 pub type Refusal<R> = Box<Rejected<Job<R>>>;
 
-/// Once an attempt with a waker is pending, the submission holds a place in line until an attempt
-/// is ready or it [gives up](Self::give_up). [`Waiting`] sees to that.
+pub type Answer<R> = Result<Accepted, Refusal<R>>;
+
+/// On what terms a job is submitted. The default is that of `execute`.
+#[derive(Default)]
+pub struct Terms {
+    pub mode: Mode,
+    pub priority: Priority,
+    pub hook: Option<Hook>,
+}
+
+impl Terms {
+    /// Whether [`pool_core::Core::submit_quietly`] can serve.
+    #[inline(always)]
+    pub(crate) fn allow_shortcut(&self) -> bool {
+        self.mode != Mode::Start && self.hook.is_none()
+    }
+}
+
+/// Once a poll is pending, the submission holds a place in line until one is ready or it
+/// [gives up](Self::give_up). [`Waiting`] sees to that.
 pub struct Submission<R: Runtime> {
-    pub(super) job: Option<Job<R>>,
-    hook: Option<Hook>,
-    mode: Mode,
-    priority: Priority,
+    job: Option<Job<R>>,
+    terms: Terms,
+    /// It may be polled on a worker's thread, and is not that worker's own.
+    pub outside: bool,
     waiter: Waiter<Waker>,
 }
 
 impl<R: Runtime> Submission<R> {
     #[inline]
-    pub fn new(job: Job<R>, mode: Mode, priority: Priority, hook: Option<Hook>) -> Self {
+    pub fn new(job: Job<R>, terms: Terms) -> Self {
         Self {
             job: Some(job),
-            hook,
-            mode,
-            priority,
+            terms,
+            outside: false,
             waiter: Waiter::new(),
         }
     }
 
-    /// A submission on the terms of `execute`.
+    /// Tries, without taking a place in line.
     #[inline]
-    pub fn plain(job: Job<R>) -> Self {
-        Self::new(job, Mode::Wait, Priority::Normal, None)
-    }
-
-    /// Tries once. Without a waker, a pending attempt takes no place in line.
-    #[inline]
-    pub fn attempt(
-        &mut self,
-        pool: &Arc<Shared<R>>,
-        waker: Option<&Waker>,
-    ) -> Poll<Result<Accepted, Refusal<R>>> {
-        self.attempt_with(pool, waker, &mut iter::empty())
-    }
-
-    /// Goes on to the jobs in `more`, under the same lock, for as long as there is nothing to act
-    /// on. The answer is for the last job tried.
-    #[inline]
-    pub(super) fn attempt_with(
-        &mut self,
-        pool: &Arc<Shared<R>>,
-        waker: Option<&Waker>,
-        more: &mut impl Iterator<Item = Job<R>>,
-    ) -> Poll<Result<Accepted, Refusal<R>>> {
-        if let Some(waker) = waker {
-            self.waiter.waker = Some(waker.clone());
-        }
-        let request = Request {
-            mode: self.mode,
-            origin: if R::is_own(pool) {
-                Origin::Own
-            } else {
-                Origin::Outside
-            },
-            priority: self.priority,
-        };
-        let mut job = self.job.take().expect("the submission is over");
-
+    pub fn attempt(&mut self, pool: &Arc<Shared<R>>) -> Poll<Answer<R>> {
         let mut core = pool.lock();
-        let (verdict, effects) = loop {
-            let (verdict, effects) = core.submit(job, request, &mut self.waiter);
-            if let Verdict::Accepted { ticket, victim, .. } = &verdict {
-                if let Some(hook) = self.hook.take() {
-                    core.arm(*ticket, hook);
-                }
-                if victim.is_none()
-                    && effects.is_empty()
-                    && let Some(next) = more.next()
-                {
-                    job = next;
-                    continue;
-                }
-            }
-            break (verdict, effects);
+        if self.terms.allow_shortcut() && core.is_quiet() {
+            let (ticket, admitted) = core.submit_quietly(self.take_job(), self.terms.priority);
+            return Poll::Ready(Ok(Accepted { ticket, admitted }));
+        }
+        self.attempt_locked(pool, core)
+    }
+
+    /// Tries, and takes a place in line if it must wait. Most submissions need not, so the waker is
+    /// cloned only for a second attempt.
+    #[inline]
+    pub fn poll(&mut self, pool: &Arc<Shared<R>>, waker: &Waker) -> Poll<Answer<R>> {
+        if self.waiter.place().is_none()
+            && let Poll::Ready(answer) = self.attempt(pool)
+        {
+            return Poll::Ready(answer);
+        }
+        self.poll_in_line(pool, waker)
+    }
+
+    pub fn poll_in_line(&mut self, pool: &Arc<Shared<R>>, waker: &Waker) -> Poll<Answer<R>> {
+        self.waiter.waker = Some(waker.clone());
+        let answer = self.attempt_locked(pool, pool.lock());
+        pool.dispose(self.waiter.waker.take());
+        answer
+    }
+
+    pub(crate) fn attempt_locked(
+        &mut self,
+        pool: &Arc<Shared<R>>,
+        mut core: Locked<'_, R>,
+    ) -> Poll<Answer<R>> {
+        let Terms { mode, priority, .. } = self.terms;
+        let origin = if !self.outside && R::is_own(pool) {
+            Origin::Own
+        } else {
+            Origin::Outside
         };
+        let request = Request {
+            mode,
+            origin,
+            priority,
+        };
+        let (verdict, effects) = core.submit(self.take_job(), request, &mut self.waiter);
+        if let Verdict::Accepted { ticket, .. } = verdict
+            && let Some(hook) = self.terms.hook.take()
+        {
+            core.arm(ticket, hook);
+        }
         drop(core);
 
         match verdict {
@@ -106,16 +119,13 @@ impl<R: Runtime> Submission<R> {
                 admitted,
                 victim,
             } => {
-                let mut answer = Ok(Accepted { ticket, admitted });
-                if !effects.is_empty()
-                    && let Some(refusal) = pool.act_for(effects, Some((ticket, self.mode)))
-                {
-                    answer = Err(refusal);
-                }
+                // A task's own waiting submission stays queued, as its worker lives (P10).
+                let stays = (mode, origin) == (Mode::Wait, Origin::Own);
+                let refusal = pool.act_for(effects, (!stays).then_some((ticket, mode)));
                 if let Some(victim) = victim {
                     pool.shed(victim, Outcome::Discarded, None);
                 }
-                Poll::Ready(answer)
+                Poll::Ready(refusal.map_or(Ok(Accepted { ticket, admitted }), Err))
             }
             Verdict::Wait(job) => {
                 self.job = Some(job);
@@ -129,19 +139,24 @@ impl<R: Runtime> Submission<R> {
         }
     }
 
-    /// Leaves the line, if it is in it. It may try again later.
+    /// Leaves the line, if it is in it.
     #[inline]
     pub fn give_up(&mut self, pool: &Arc<Shared<R>>) {
         if self.waiter.place().is_some() {
             pool.dispose(pool.apply(|core| core.give_up(&mut self.waiter, false)));
         }
     }
+
+    #[inline]
+    fn take_job(&mut self) -> Job<R> {
+        self.job.take().expect("the submission is over")
+    }
 }
 
 /// A submission as a future, which leaves the line when dropped (P12).
 pub struct Waiting<'a, R: Runtime> {
-    pub(super) pool: &'a Arc<Shared<R>>,
-    pub(super) submission: Submission<R>,
+    pool: &'a Arc<Shared<R>>,
+    pub(crate) submission: Submission<R>,
 }
 
 impl<'a, R: Runtime> Waiting<'a, R> {
@@ -152,39 +167,19 @@ impl<'a, R: Runtime> Waiting<'a, R> {
 
     /// Ends a pending submission with a refusal.
     pub fn refuse(&mut self, reason: Reason, cause: Option<Cause>) -> Refusal<R> {
-        let Submission { waiter, job, .. } = &mut self.submission;
-        self.pool
-            .dispose(self.pool.apply(|core| core.give_up(waiter, true)));
-        let job = job.take().expect("the submission is over");
-        self.pool.refusal(job, reason, cause)
+        let Self { pool, submission } = self;
+        pool.dispose(pool.apply(|core| core.give_up(&mut submission.waiter, true)));
+        pool.refusal(submission.take_job(), reason, cause)
     }
 }
 
 impl<R: Runtime> Future for Waiting<'_, R> {
-    type Output = Result<Accepted, Refusal<R>>;
+    type Output = Answer<R>;
 
     #[inline]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Answer<R>> {
         let Self { pool, submission } = self.get_mut();
         submission.poll(pool, cx.waker())
-    }
-}
-
-impl<R: Runtime> Submission<R> {
-    /// Tries, and takes a place in line if it must wait. Most attempts need no waker, so the first
-    /// does not clone one.
-    #[inline]
-    pub fn poll(
-        &mut self,
-        pool: &Arc<Shared<R>>,
-        waker: &Waker,
-    ) -> Poll<Result<Accepted, Refusal<R>>> {
-        if self.waiter.place().is_none()
-            && let Poll::Ready(answer) = self.attempt(pool, None)
-        {
-            return Poll::Ready(answer);
-        }
-        self.attempt(pool, Some(waker))
     }
 }
 

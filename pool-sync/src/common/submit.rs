@@ -1,7 +1,6 @@
 //! Turning a user's task into a job, and a refused job back into the task.
 
 use std::collections::VecDeque;
-use std::future::poll_fn;
 use std::iter;
 use std::sync::Arc;
 
@@ -10,7 +9,7 @@ use pool_core::{Mode, Priority};
 use super::trace::Span;
 use super::{
     Details, Entry, Hook, Job, Nowhere, Refusal, Rejected, Runs, Runtime, Shared, Sink, Submission,
-    Waiting, platform,
+    Terms, Waiting, platform,
 };
 
 /// How many tasks `execute_all` admits under one lock.
@@ -35,7 +34,7 @@ impl std::fmt::Debug for Options {
 
 impl<R: Runtime> Shared<R> {
     /// The details of a task submitted now, unless it needs none.
-    #[inline]
+    #[inline(always)]
     pub fn details(&self, label: Option<String>, armed: bool) -> Option<Details> {
         let timed = self.settings.on_task_end.is_some();
         let span = Span::current();
@@ -48,7 +47,7 @@ impl<R: Runtime> Shared<R> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn job<F, S>(task: F, sink: S, details: Option<Details>) -> Job<R>
     where
         R: Runs<F, S>,
@@ -61,19 +60,22 @@ impl<R: Runtime> Shared<R> {
         }
     }
 
-    #[inline]
-    pub fn submission<F, S>(&self, task: F, sink: S, mode: Mode, options: Options) -> Submission<R>
+    #[inline(always)]
+    pub fn prepare<F, S>(&self, task: F, sink: S, mode: Mode, options: Options) -> (Job<R>, Terms)
     where
         R: Runs<F, S>,
         F: Send + 'static,
         S: Sink<R> + 'static,
     {
         let details = self.details(options.label, options.hook.is_some());
-        Submission::new(
+        let Options { priority, hook, .. } = options;
+        (
             Self::job(task, sink, details),
-            mode,
-            options.priority,
-            options.hook,
+            Terms {
+                mode,
+                priority,
+                hook,
+            },
         )
     }
 
@@ -107,17 +109,13 @@ impl<R: Runtime> Shared<R> {
                 let job = |task| Self::job(task, Nowhere::default(), self.details(None, false));
                 jobs.extend(tasks.by_ref().take(BATCH).map(job));
             }
-            let Some(first) = jobs.pop_front() else {
+            if jobs.is_empty() {
                 return Ok(());
-            };
-            let mut waiting = Waiting::new(self, Submission::plain(first));
-            let answer = poll_fn(|cx| {
-                let more = &mut iter::from_fn(|| jobs.pop_front());
-                waiting
-                    .submission
-                    .attempt_with(self, Some(cx.waker()), more)
-            });
-            if let Err(refusal) = answer.await {
+            }
+            if let Some(job) = self.submit_quietly(&mut jobs)
+                && let Err(refusal) =
+                    Waiting::new(self, Submission::new(job, Terms::default())).await
+            {
                 return Err(refusal.map(|job| {
                     let jobs = iter::once(job).chain(jobs);
                     jobs.map(Self::task_of::<F, Nowhere<T>>)
@@ -125,6 +123,18 @@ impl<R: Runtime> Shared<R> {
                         .collect()
                 }));
             }
+        }
+    }
+
+    /// Submits `jobs` under one lock, up to the first that needs more than the shortcut.
+    fn submit_quietly(&self, jobs: &mut VecDeque<Job<R>>) -> Option<Job<R>> {
+        let mut core = self.lock();
+        loop {
+            let job = jobs.pop_front()?;
+            if !core.is_quiet() {
+                return Some(job);
+            }
+            core.submit_quietly(job, Priority::Normal);
         }
     }
 }

@@ -16,6 +16,10 @@ impl Span {
         Self
     }
 
+    pub fn none() -> Self {
+        Self
+    }
+
     pub fn is_none(&self) -> bool {
         true
     }

@@ -67,13 +67,9 @@ impl<R: Runtime, T> Window<R, T> {
                 .max(self.workers.min(self.size - 1))
     }
 
-    /// The map's size hint, given that of its input and the number of items pulled but not added.
-    pub fn size_hint(
-        &self,
-        (low, high): (usize, Option<usize>),
-        unsent: usize,
-    ) -> (usize, Option<usize>) {
-        let ahead = self.ahead() + unsent;
+    /// The map's size hint, given that of its input.
+    pub fn size_hint(&self, (low, high): (usize, Option<usize>)) -> (usize, Option<usize>) {
+        let ahead = self.ahead();
         (
             low.saturating_add(ahead),
             high.and_then(|high| high.checked_add(ahead)),

@@ -158,8 +158,8 @@ impl<P: Payload<Threads>> Payload<Threads> for Borrowing<P> {
         self.payload.abandon(why, ending);
     }
 
-    fn take_details(&mut self) -> Option<Details> {
-        self.payload.take_details()
+    fn take_report(&mut self) -> Option<Details> {
+        self.payload.take_report()
     }
 
     fn keeper(&self) -> Option<Keeper<Threads>> {

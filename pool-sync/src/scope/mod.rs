@@ -4,7 +4,6 @@ mod handle;
 mod lifetime;
 
 use std::any::Any;
-use std::collections::VecDeque;
 use std::fmt;
 use std::panic::resume_unwind;
 use std::sync::Arc;
@@ -12,9 +11,10 @@ use std::task::Waker;
 
 use pool_core::Ticket;
 
+use crate::admit::admit_or_keep;
 use crate::common::platform::Mutex;
-use crate::common::{Entry, Place, Returns, Shared, Sink, Slot};
-use crate::map::{admit_or_keep, with_state};
+use crate::common::{Entry, Place, Returns, Shared, Sink, Slot, Wanted};
+use crate::map::with_state;
 use crate::worker::Threads;
 use crate::{JoinError, Map, Task, current, task};
 pub use handle::ScopedJoinHandle;
@@ -27,7 +27,7 @@ struct Books {
     pool: Arc<Shared<Threads>>,
     returns: Arc<Returns<Threads>>,
     /// If the caller is one of the pool's tasks: those that it may have to run as guests (P10).
-    guests: Option<Mutex<VecDeque<Ticket>>>,
+    guests: Option<Mutex<Wanted>>,
     panics: Mutex<Panics>,
 }
 
@@ -45,7 +45,7 @@ pub(crate) fn run<'env, T>(
     let books = Books {
         pool: pool.clone(),
         returns: Returns::new(),
-        guests: current::worker_of(pool).map(|_| Mutex::new(VecDeque::new())),
+        guests: current::worker_of(pool).map(|_| Mutex::new(Wanted::default())),
         panics: Mutex::new(Panics::default()),
     };
     let (result, Panics { unjoined, first }) = lifetime::enter(books, body);
@@ -72,7 +72,7 @@ impl Books {
         let guest = self
             .guests
             .as_ref()
-            .and_then(|guests| guests.lock().pop_front());
+            .and_then(|guests| guests.lock().tickets.pop_first());
         guest
             .map(|ticket| task::run_as_guest(&self.pool, ticket))
             .is_some()
@@ -192,7 +192,10 @@ impl<'scope> Scope<'scope, '_> {
         };
         let ticket = admit_or_keep(pool, job)?;
         if let Some(guests) = guests {
-            guests.lock().push_back(ticket);
+            let mut guests = guests.lock();
+            guests.tickets.insert(ticket);
+            guests.prune(pool);
+            drop(guests);
             pool.wake(returns.take_waker(Returns::<Threads>::ANYONE));
         }
         Some(ticket)

@@ -3,6 +3,8 @@
 //! A box made on one thread and freed on another is the largest cost of a small task. Instead each
 //! submitting thread cuts leases from a chunk of its own. When it reaches the end it starts over if
 //! every lease has ended, and otherwise leaves the chunk to be freed by the last of them.
+//!
+//! So a queued task keeps its whole chunk allocated, and a thread keeps one chunk until it ends.
 
 use std::alloc::{self, Layout};
 use std::cell::RefCell;
@@ -11,7 +13,7 @@ use std::ptr::NonNull;
 use crate::common::platform::{AtomicUsize, Ordering, per_thread};
 
 /// A chunk holds about this many bytes, or `LEASES` leases if that is more.
-const BYTES: usize = 16 * 1024;
+const BYTES: usize = 8 * 1024;
 const LEASES: usize = 8;
 
 /// The first lease starts this far in, off the cache line on which leases are counted.
@@ -115,10 +117,12 @@ impl Chunk {
         let base = self.header.as_ptr().cast::<u8>();
         let padding = (base.addr() + self.used).wrapping_neg() & (layout.align() - 1);
         let start = self.used + padding;
-        if start + layout.size() > self.size {
+        // Even an empty lease takes a byte, so that `leases` stays far below `OWNED`.
+        let end = start + layout.size().max(1);
+        if end > self.size {
             return None;
         }
-        self.used = start + layout.size();
+        self.used = end;
         self.leases += 1;
         Some(Lease {
             chunk: self.header,

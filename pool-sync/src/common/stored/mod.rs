@@ -1,6 +1,6 @@
-//! Stores a task of any type in four words, without an allocation of its own.
+//! Stores a task of any type in 32 bytes, without an allocation of its own.
 //!
-//! A value of up to three words sits in the [`Stored`] itself, and a larger one in the [`arena`].
+//! A value of up to 24 bytes sits in the [`Stored`] itself, and a larger one in the [`arena`].
 //! This module and `scope::lifetime` hold all of the `unsafe` code in the libraries.
 
 #![allow(unsafe_code)]
@@ -15,7 +15,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use super::{Details, Ending, JoinError, Keeper, Payload, Runtime};
 use arena::Lease;
 
-type Words = MaybeUninit<[usize; 3]>;
+type Words = MaybeUninit<[u64; 3]>;
 
 /// A [`Payload`] with its type erased.
 ///
@@ -34,7 +34,7 @@ struct VTable<R: Runtime> {
     start: unsafe fn(&mut Words, &mut R::Stage<'_>),
     abandon: unsafe fn(&mut Words, JoinError, &mut Ending<'_, R>),
     drop: unsafe fn(&mut Words),
-    take_details: unsafe fn(&mut Words) -> Option<Details>,
+    take_report: unsafe fn(&mut Words) -> Option<Details>,
     keeper: unsafe fn(&mut Words) -> Option<Keeper<R>>,
     type_id: fn() -> Option<TypeId>,
 }
@@ -49,7 +49,7 @@ impl<R: Runtime> VTable<R> {
             // SAFETY: as above.
             drop: |words| drop(unsafe { take::<P>(words) }),
             // SAFETY: as above.
-            take_details: |words| unsafe { &mut *locate::<P>(words) }.take_details(),
+            take_report: |words| unsafe { &mut *locate::<P>(words) }.take_report(),
             // SAFETY: as above.
             keeper: |words| unsafe { &*locate::<P>(words) }.keeper(),
             type_id,
@@ -112,15 +112,15 @@ impl<R: Runtime> Stored<R> {
         unsafe { (this.vtable.abandon)(&mut this.words, why, ending) }
     }
 
-    /// See [`Payload::take_details`].
-    pub fn take_details(&mut self) -> Option<Details> {
+    /// See [`Payload::take_report`].
+    pub fn take_report(&mut self) -> Option<Details> {
         // SAFETY: the invariant holds, and the value stays where it is.
-        unsafe { (self.vtable.take_details)(&mut self.words) }
+        unsafe { (self.vtable.take_report)(&mut self.words) }
     }
 
     /// See [`Payload::keeper`].
     pub fn keeper(&mut self) -> Option<Keeper<R>> {
-        // SAFETY: as in `take_details`.
+        // SAFETY: as in `take_report`.
         unsafe { (self.vtable.keeper)(&mut self.words) }
     }
 

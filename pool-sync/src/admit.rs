@@ -1,0 +1,87 @@
+//! Getting a job accepted, and waiting for room if it must: on this thread, or as a future.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use pool_core::Ticket;
+
+use crate::Reason;
+use crate::alarm::Alarm;
+use crate::common::{Accepted, Answer, Job, Locked, Shared, Submission, Terms, Waiting};
+use crate::parker::{Deadline, block_until};
+use crate::worker::Threads;
+
+/// Submits, and blocks for up to `patience` if the submission must wait.
+///
+/// The shortcut comes before any `Submission` is made, which keeps the job in registers.
+#[inline(always)]
+pub(crate) fn admit(
+    pool: &Arc<Shared<Threads>>,
+    job: Job<Threads>,
+    terms: Terms,
+    patience: Option<Duration>,
+) -> Answer<Threads> {
+    let mut core = pool.lock();
+    if terms.allow_shortcut() && core.is_quiet() {
+        let (ticket, admitted) = core.submit_quietly(job, terms.priority);
+        return Ok(Accepted { ticket, admitted });
+    }
+    admit_slowly(
+        Waiting::new(pool, Submission::new(job, terms)),
+        pool,
+        core,
+        patience,
+    )
+}
+
+#[inline(never)]
+fn admit_slowly(
+    mut waiting: Waiting<'_, Threads>,
+    pool: &Arc<Shared<Threads>>,
+    core: Locked<'_, Threads>,
+    patience: Option<Duration>,
+) -> Answer<Threads> {
+    if let Poll::Ready(answer) = waiting.submission.attempt_locked(pool, core) {
+        return answer;
+    }
+    let answer = block_until(Deadline::after(patience), |waker| {
+        waiting.submission.poll_in_line(pool, waker)
+    });
+    answer.unwrap_or_else(|| Err(waiting.refuse(Reason::TimedOut, None)))
+}
+
+/// Submits a job of a scope or a map, which gets it back if the pool refuses.
+#[inline(always)]
+pub(crate) fn admit_or_keep(pool: &Arc<Shared<Threads>>, job: Job<Threads>) -> Option<Ticket> {
+    pool.keep_if_refused(admit(pool, job, Terms::default(), None))
+}
+
+pub(crate) async fn admit_async(
+    pool: &Arc<Shared<Threads>>,
+    submission: Submission<Threads>,
+    patience: Option<Duration>,
+) -> Answer<Threads> {
+    let mut waiting = Waiting::new(pool, submission);
+    let deadline = Deadline::after(patience);
+    let mut _alarm = None;
+    poll_fn(|cx| {
+        let answer = Pin::new(&mut waiting).poll(cx);
+        let Some(at) = deadline.0.filter(|_| answer.is_pending()) else {
+            return answer;
+        };
+        if deadline.has_passed() {
+            return Poll::Ready(Err(waiting.refuse(Reason::TimedOut, None)));
+        }
+        match Alarm::set(pool, at, cx.waker().clone()) {
+            Ok(alarm) => _alarm = Some(alarm),
+            Err(cause) => {
+                return Poll::Ready(Err(waiting.refuse(Reason::NoWorker, Some(Arc::new(cause)))));
+            }
+        }
+        Poll::Pending
+    })
+    .await
+}
