@@ -49,7 +49,8 @@ impl Driver {
             10..13 => self.flood::<200>(),
             13 => self.flood::<5000>(),
             14..20 => self.batch(),
-            20..50 => self.spawn(),
+            20..45 => self.spawn(),
+            45..50 => self.interrupt(),
             50..65 => self.let_go(),
             65..75 => self.nest(),
             75..80 => self.group(),
@@ -140,6 +141,31 @@ impl Driver {
             _ => wait(self.pool.spawn(task)),
         };
         self.hold(id, answer);
+    }
+
+    /// Cancels a task that cannot end meanwhile, so its hook must fire if it has begun (P7).
+    fn interrupt(&mut self) {
+        let (job, ledger) = (self.job(), self.ledger.clone());
+        let id = job.id;
+        ledger.note(id, Fact::Held);
+        let hook = move || ledger.note(id, Fact::Interrupted);
+        let answer = self
+            .pool
+            .task()
+            .on_interrupt(hook)
+            .try_start(task::<0>(job));
+        let Some(handle) = self.answer(id, answer) else {
+            return;
+        };
+        for _ in 0..self.rng.u32(..4) {
+            std::thread::yield_now();
+        }
+        if self.ledger.has(id, Fact::Begun) {
+            self.ledger.note(id, Fact::Caught);
+        }
+        handle.cancel();
+        self.ledger.note(id, Fact::GivenUp);
+        self.ledger.check_result(id, &join(handle, &mut self.rng));
     }
 
     /// Submits a task that submits more, and may wait for them.

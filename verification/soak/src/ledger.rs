@@ -23,6 +23,10 @@ pub enum Fact {
     Offered,
     /// Its submitter cancelled it, or dropped what it belonged to.
     GivenUp,
+    /// It does not end before it is `GivenUp`.
+    Held,
+    /// It was running throughout a call of `cancel`.
+    Caught,
     Begun,
     /// It began on a thread of the soak's own, and not on a worker.
     BegunOutside,
@@ -90,6 +94,10 @@ impl Ledger {
         assert!(!Facts(before).has(fact), "task {id}: {fact:?} twice");
     }
 
+    pub fn has(&self, id: u32, fact: Fact) -> bool {
+        self.facts(id as usize).has(fact)
+    }
+
     pub fn note_answer(&self, id: u32, refusal: Option<Reason>) {
         let possible = match refusal {
             Some(Reason::Full | Reason::TimedOut) => self.plan.queue_capacity != usize::MAX,
@@ -145,6 +153,8 @@ impl Ledger {
                 !facts.has(Interrupted) || (started && excused),
                 "was interrupted",
             );
+            let caught = facts.has(Fact::Caught) && !facts.has(BegunOutside);
+            require(!caught || facts.has(Interrupted), "missed its interrupt");
 
             accepted += u64::from(facts.has(Accepted));
             offered += u64::from(facts.has(Offered));
@@ -229,6 +239,11 @@ impl Job {
         }
         self.ledger.note(self.id, Fact::Returned);
         self.id
+    }
+
+    pub fn is_held(&self) -> bool {
+        let facts = self.ledger.facts(self.id as usize);
+        facts.has(Fact::Held) && !facts.has(Fact::GivenUp)
     }
 
     /// Whether this is one of the tasks that give way to others while at work.

@@ -48,6 +48,9 @@ async fn map_item(job: Job) -> u32 {
     if job.yields() || job.id.is_multiple_of(5) {
         yield_now().await;
     }
+    while job.is_held() {
+        yield_now().await;
+    }
     job.end()
 }
 

@@ -58,6 +58,9 @@ fn map_item(job: Job) -> u32 {
     if job.yields() {
         thread::yield_now();
     }
+    while job.is_held() {
+        thread::sleep(MOMENT);
+    }
     job.end()
 }
 
@@ -135,8 +138,11 @@ fn scope(pool: &Handle, jobs: Vec<Job>, panics: bool, way: u32) {
                     .for_each(drop),
                 1 => {
                     let first = pairs.next().unwrap();
-                    scope.execute(move || pairs.for_each(|pair| scope.execute(move || work(pair))));
-                    if let Err(error) = scope.spawn(move || work(first)).join() {
+                    let spawner = scope.spawn(move || {
+                        pairs.for_each(|pair| scope.execute(move || work(pair)));
+                        work(first);
+                    });
+                    if let Err(error) = spawner.join() {
                         resume_unwind(error.into_panic());
                     }
                 }

@@ -75,7 +75,15 @@ impl Plan {
             ],
         );
         // Short rounds exercise starting and ending, and long ones the steady state.
-        let tasks = pick(rng, [10, 100, 100, 1000, 1000, 10_000, 50_000]);
+        let tasks = pick(rng, [10, 100, 100, 1000, 1000, 10_000, 100_000]);
+        let queue_capacity = pick(rng, [0, 3, 64, 1000, usize::MAX, usize::MAX, usize::MAX]);
+        // A narrow queue costs a context switch for each task, and would take most of the time.
+        let tasks = if queue_capacity < 64 {
+            tasks.min(3000)
+        } else {
+            tasks
+        };
+        let failing_starts = runtime == Runtime::Sync && one_in(rng, 6);
         Self {
             seed,
             runtime,
@@ -87,15 +95,16 @@ impl Plan {
             composes: rng.bool(),
             resizes: rng.bool(),
             pauses: one_in(rng, 3),
-            reports: rng.bool(),
-            failing_starts: runtime == Runtime::Sync && one_in(rng, 6),
+            // Without the hook, a pool prints a warning for the tasks that it has no worker for.
+            reports: rng.bool() || failing_starts,
+            failing_starts,
             max_workers: any_limit(rng),
             min_workers: rng.usize(0..=1),
             keep_alive: pick(
                 rng,
                 [0, 50, 10_000_000, 10_000_000].map(Duration::from_micros),
             ),
-            queue_capacity: pick(rng, [0, 3, 64, 1000, usize::MAX, usize::MAX, usize::MAX]),
+            queue_capacity,
             order: pick(rng, [Order::Fifo, Order::Fifo, Order::Lifo]),
             when_full: [WhenFull::Wait, WhenFull::DiscardOldest][usize::from(one_in(rng, 4))],
             after_panic: [AfterPanic::KeepWorker, AfterPanic::DiscardWorker]
