@@ -1,29 +1,42 @@
 //! From bytes to a pool's settings and a list of operations.
 
+use std::fmt::{self, Debug};
+
 use arbitrary::{Arbitrary, Result, Unstructured};
 use pool_core::{AfterPanic, Order, Priority, Rules, WhenFull};
 
-/// Bytes per operation. With a fixed width, changing one operation leaves the others as they were.
-const WORD: usize = 8;
+/// One step of a script.
+pub trait Operation: for<'a> Arbitrary<'a> + Debug {
+    /// Its size in the input. With a fixed size, changing one leaves the others as they were.
+    const BYTES: usize;
+    /// What the target needs to know beside the pool's rules.
+    type Setup: for<'a> Arbitrary<'a> + Debug;
+}
 
-/// The settings of a pool, and what is then done to it.
-#[derive(Clone, Debug)]
-pub struct Script<Op> {
+/// The settings of a pool, and what is then done to it. The settings take the room of one step.
+pub struct Script<Op: Operation> {
     pub(crate) rules: Rules,
+    pub(crate) setup: Op::Setup,
     pub(crate) ops: Vec<Op>,
 }
 
-impl<'a, Op: Arbitrary<'a>> Arbitrary<'a> for Script<Op> {
-    fn arbitrary(input: &mut Unstructured<'a>) -> Result<Self> {
-        let mut words = input
-            .bytes(input.len())?
-            .chunks(WORD)
-            .map(Unstructured::new);
+/// One line for each step, also where `{:#?}` is asked for.
+impl<Op: Operation> Debug for Script<Op> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:?} {:?}", self.rules, self.setup)?;
+        self.ops.iter().try_for_each(|op| writeln!(f, "  {op:?}"))
+    }
+}
+
+impl<Op: Operation> Arbitrary<'_> for Script<Op> {
+    fn arbitrary(input: &mut Unstructured) -> Result<Self> {
+        let mut words = input.bytes(input.len())?.chunks(Op::BYTES);
+        let mut settings = Unstructured::new(words.next().unwrap_or_default());
+        let ops = words.map(|word| Unstructured::new(word).arbitrary());
         Ok(Self {
-            rules: rules(&mut words.next().unwrap_or(Unstructured::new(&[])))?,
-            ops: words
-                .map(|mut word| word.arbitrary())
-                .collect::<Result<_>>()?,
+            rules: rules(&mut settings)?,
+            setup: settings.arbitrary()?,
+            ops: ops.collect::<Result<_>>()?,
         })
     }
 }
@@ -62,5 +75,11 @@ impl Pick {
         let mut positions = (0..items.len()).rev().filter(|&at| eligible(&items[at]));
         let nth = usize::from(self.0).checked_rem(positions.clone().count())?;
         positions.nth(nth)
+    }
+}
+
+impl Arbitrary<'_> for Pick {
+    fn arbitrary(word: &mut Unstructured) -> Result<Self> {
+        word.arbitrary().map(Self)
     }
 }

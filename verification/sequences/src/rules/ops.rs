@@ -3,7 +3,7 @@
 use arbitrary::{Arbitrary, Result, Unstructured};
 use pool_core::{Condition, Mode, Origin, Outcome, Request, Stage};
 
-use crate::script::{Pick, limit, priority};
+use crate::script::{Operation, Pick, limit, priority};
 
 /// One event. It is skipped if there is nothing for it to apply to.
 #[derive(Clone, Copy, Debug)]
@@ -59,10 +59,15 @@ pub enum Op {
     Shut(Stage),
 }
 
+impl Operation for Op {
+    const BYTES: usize = 8;
+    type Setup = ();
+}
+
 impl Arbitrary<'_> for Op {
     fn arbitrary(word: &mut Unstructured) -> Result<Self> {
         use {Condition::*, Outcome::*};
-        let (kind, pick) = (word.arbitrary::<u8>()?, Pick(word.arbitrary()?));
+        let (kind, pick) = (word.arbitrary::<u8>()?, word.arbitrary()?);
         // Shutdown is rare because little happens after it.
         Ok(match kind {
             0..70 => Self::Advance(
@@ -81,7 +86,7 @@ impl Arbitrary<'_> for Op {
             135..149 => Self::Retry(pick, origin(word)?),
             149..153 => Self::GiveUp(pick, word.arbitrary()?),
             153..163 => Self::Cancel(pick),
-            163..169 => Self::Join(pick, Pick(word.arbitrary()?)),
+            163..169 => Self::Join(pick, word.arbitrary()?),
             169..177 => Self::Settle,
             177..180 => Self::Stir(pick),
             180..186 => Self::Expire(pick),

@@ -164,7 +164,9 @@ impl Reference {
         match condition {
             Condition::Drained => drained,
             Condition::Idle => self.count(|place| place != Place::Ended) == 0,
-            Condition::Ended => drained && self.stage != Stage::Open && self.workers.is_empty(),
+            Condition::Ended => {
+                self.holds(Condition::Idle) && self.stage != Stage::Open && self.workers.is_empty()
+            }
         }
     }
 
@@ -174,7 +176,11 @@ impl Reference {
         self.stage == Stage::Open || (draining && origin == Origin::Own)
     }
 
-    /// `has_turn` is whether the submitter was woken to take room.
+    /// A submitter has its turn if it was woken, and nobody ahead of it has gone back to sleep.
+    pub fn has_turn(&self, at: usize) -> bool {
+        self.submitters[..=at].iter().all(|it| it.asleep.is_none())
+    }
+
     pub fn answer(&self, request: Request, has_turn: bool) -> Answer {
         let accept_if = |fits, otherwise| if fits { Answer::Accept } else { otherwise };
         let spoken_for = if has_turn { 0 } else { self.woken_submitters() };

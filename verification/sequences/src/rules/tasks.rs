@@ -22,7 +22,7 @@ impl Driver {
     pub fn retry(&mut self, at: usize, origin: Origin) {
         self.pool.submitters[at].wish.request.origin = origin;
         let party = &self.pool.submitters[at];
-        let answer = self.pool.answer(party.wish.request, party.asleep.is_none());
+        let answer = self.pool.answer(party.wish.request, self.pool.has_turn(at));
         let party = self.pool.submitters.remove(at);
         self.attempt(party, at, answer, true);
     }

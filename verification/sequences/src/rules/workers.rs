@@ -130,9 +130,11 @@ impl Driver {
         pool.totals.workers_started -= 1;
 
         let none_left = pool.live() == 0;
+        let overflows = pool.at(Place::Ready).count() + pool.queued() > pool.rules.queue_capacity;
+        let cannot_wait = |mode| none_left || overflows || mode == Mode::Start;
         let returned = task
             .map(|task| &mut pool.tasks[task])
-            .filter(|task| task.is_unstarted() && (none_left || task.request.mode == Mode::Start));
+            .filter(|task| task.is_unstarted() && cannot_wait(task.request.mode));
         match (failed.refused, returned) {
             (None, None) => {}
             (Some((token, hook)), Some(task)) if token.0 == task.id => {
