@@ -1,0 +1,136 @@
+//! The laws about whole states, and liveness.
+//!
+//! The pool *owes* a step when nothing outside it has to happen first: a wake-up arrives, a start
+//! lands, a leaving worker exits. It is *at rest* when it owes none. Liveness is two laws: every
+//! owed step lowers a rank, so rest is reached, and at rest nobody waits without cause. Tasks are
+//! never assumed to end, since they may be waiting for each other.
+
+use pool_core::{Priority, Snapshot, Stage};
+
+use super::bounds::Bounds;
+use super::laws::{Findings, Law, Sight};
+use super::world::{Phase, Task, World};
+
+impl World {
+    /// Compares the core's books with the ledger. This runs after every step, even one that leads
+    /// to a known state, because the counters are no part of a state's identity.
+    pub fn reconcile(&mut self, view: &Snapshot) {
+        let holds = |place, tickets: &[_]| {
+            let tasks = self.waiting.iter().filter(|task| task.queued == place);
+            tasks.map(|task| &task.ticket).eq(tickets)
+        };
+        let mut lanes = [Priority::Low, Priority::Normal, Priority::High]
+            .into_iter()
+            .zip(&view.queued);
+        let kept = holds(None, &view.ready) && lanes.all(|(it, lane)| holds(Some(it), lane));
+        self.require(Law::NoTaskLost, kept);
+
+        let stacked = self.idle().map(|worker| &worker.id).eq(&view.idle);
+        self.require(Law::IdleOnce, stacked);
+
+        let (stats, totals) = (self.core.stats(), self.totals);
+        let counted = (stats.completed, stats.panicked) == (totals.completed, totals.panicked)
+            && (stats.cancelled, stats.rejected) == (totals.cancelled, totals.rejected)
+            && stats.workers_started == u64::from(totals.starts - totals.failed_starts)
+            && (stats.queued, stats.waiting_submitters) == (self.queued(), self.submitters.len());
+        self.require(Law::CountersAddUp, counted);
+        let freed = (stats.running, stats.workers) == (self.held_slots(), self.live())
+            && view.workers.len() == self.workers.len();
+        self.require(Law::SlotsAreFreed, freed);
+    }
+
+    /// The findings of the step into this state, and those about the state itself.
+    pub fn judge(&self, bounds: &Bounds) -> Findings {
+        let mut findings = self.findings;
+        if findings.breaks(Law::CoreNeverPanics) {
+            return findings;
+        }
+        findings.require(Law::CoreInvariants, self.core.check().is_ok());
+        self.try_shortcuts(bounds.priorities, &mut findings);
+        self.judge_lookups(&mut findings);
+        let limit = self.rules.max_workers;
+        findings.note(Sight::OverLimit, self.held_slots() > limit);
+        if self.live() > limit {
+            findings.require(Law::SurplusRetires, self.idle().next().is_none());
+        }
+        let lasting = self.count(|phase| phase == Phase::Idle { expires: false });
+        if lasting != 0 {
+            findings.require(Law::ShrinksToMinimum, lasting <= self.rules.min_workers);
+        }
+        if self.is_at_rest() {
+            self.judge_at_rest(&mut findings);
+        }
+        findings
+    }
+
+    fn judge_lookups(&self, findings: &mut Findings) {
+        let waiting = self
+            .waiting
+            .iter()
+            .map(|it| (*it, true, it.queued.is_some()));
+        let started = self.workers.iter().flat_map(|it| [it.task, it.guest]);
+        let started = started.flatten().map(|task| (task, false, false));
+        for (Task { ticket, .. }, unstarted, queued) in waiting.chain(started) {
+            let told = (self.core.is_unstarted(ticket), self.core.is_queued(ticket));
+            findings.require(Law::LookupsAreTrue, told == (unstarted, queued));
+        }
+    }
+
+    /// A start hook and a destructor are user code, so a pool that waits for one is at rest too.
+    fn is_at_rest(&self) -> bool {
+        let resting = |phase| matches!(phase, Phase::Warming | Phase::Running | Phase::Idle { .. });
+        self.count(resting) == self.workers.len() && self.wakes_in_flight() == 0
+    }
+
+    fn wakes_in_flight(&self) -> usize {
+        let submitters = self.submitters.iter().filter(|it| it.woken).count();
+        submitters + self.watcher.iter().filter(|it| it.woken).count()
+    }
+
+    fn judge_at_rest(&self, findings: &mut Findings) {
+        let warming = self.count(|phase| phase == Phase::Warming);
+        if !self.waiting.is_empty() {
+            // After a failed start, the tasks are left to the workers that live.
+            let excused = self.starts_are_failing() && self.live() != 0;
+            let startable = self.startable();
+            let none_to_call = self.idle().next().is_none() && (startable <= warming || excused);
+            findings.require(Law::NoTaskStranded, startable == 0 || none_to_call);
+        }
+        if !self.submitters.is_empty() {
+            findings.require(Law::NoSubmitterStranded, !self.has_room());
+        }
+        if let Some(watcher) = &self.watcher {
+            findings.require(Law::NoWatcherStranded, !self.holds(watcher.condition));
+        }
+        if self.stage != Stage::Open {
+            let lingers = self.is_drained() && self.workers.len() > warming;
+            findings.require(Law::ShutdownEnds, self.submitters.is_empty() && !lingers);
+        }
+    }
+
+    /// Falls, compared as a tuple, with every step that the pool owes.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let warming = self.count(|phase| phase == Phase::Warming);
+        let steps_left = self.workers.iter().map(|worker| match worker.phase {
+            Phase::Ordered => 7,
+            Phase::Warming => 5,
+            Phase::Called => 4,
+            Phase::Idle { .. } => 3,
+            Phase::Dismissed => 2,
+            Phase::Leaving => 1,
+            Phase::Running => 0,
+        });
+        // A woken submitter may pass its turn to one ahead of it.
+        let turns = self.submitters.iter().enumerate();
+        (
+            self.submitters.len(),
+            self.waiting.len(),
+            self.startable().saturating_sub(warming),
+            steps_left.sum::<usize>() + self.unsettled,
+            turns
+                .map(|(turn, it)| u32::from(it.woken) << turn)
+                .sum::<u32>(),
+            self.wakes_in_flight(),
+        )
+    }
+}

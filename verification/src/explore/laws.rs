@@ -1,0 +1,180 @@
+//! What the exploration demands, and what it must come across for that to mean anything.
+
+/// Declares an enum with a list of its variants, and a name and a sentence for each.
+macro_rules! catalogue {
+    ($(#[$doc:meta])* $kind:ident { $($name:ident $([$($promise:literal),*])? $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $kind {
+            $(#[doc = $text] $name,)*
+        }
+
+        impl $kind {
+            /// Every one of them.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            /// What it says.
+            pub fn text(self) -> &'static str {
+                match self {
+                    $(Self::$name => $text,)*
+                }
+            }
+
+            /// The numbers of the promises that it bears on.
+            pub fn promises(self) -> &'static [u8] {
+                match self {
+                    $(Self::$name => &[$($($promise),*)?],)*
+                }
+            }
+        }
+
+        const _: () = assert!($kind::ALL.len() <= 64, "a `Coverage` has one bit for each");
+    };
+}
+
+catalogue! {
+    /// A property of every reachable state or step. All but the last two are judged against the
+    /// explorer's own ledger, which is kept from what the core answers and not from what it stores.
+    Law {
+        NoTaskLost [1] "the core holds exactly the accepted tasks that it has not handed out",
+        TakenOnce [1] "a task is handed out only while it waits, and under its own ticket",
+        AbortReturnsAll [1, 6] "shutdown_now hands back every task that no worker has picked up",
+        CountersAddUp [1, 13] "each task and each refusal is counted once, in the step that ends it",
+        LimitHolds [2] "a slot is given out only below the limit, and never during a pause",
+        CapacityHolds [2] "only a task's own waiting submission grows the queue beyond capacity",
+        FullIsTrue [2] "a submission is refused as Full only at a full queue with no spare slot",
+        SurplusRetires [2, 4] "no worker is idle while more than the limit are live",
+        NoTaskStranded [3, 9, 11] "once the pool is at rest, no task waits that could start",
+        NoSubmitterStranded [3, 12] "once the pool is at rest, no submitter waits while there is room",
+        ComesToRest [3, 14] "each step that the pool owes brings it nearer to rest",
+        IdleOnce [4] "the idle stack lists each idle worker once, in the order they went idle",
+        DiscardedOnce [4] "only an idle worker is called or dismissed, and a dismissed one leaves",
+        NewestIdleFirst [4] "the worker that is called is the one most recently idle",
+        RepoolOrDiscard [4, 14] "a worker with nothing to do leaves just when a discard rule applies",
+        SlotsAreFreed [4, 11, 13] "the core counts just the slots and workers that are really there",
+        TakenInOrder [5] "a worker takes the next task by priority and order",
+        VictimIsOldest [5] "DiscardOldest sheds the oldest task of the lowest priority, at a full queue",
+        SubmittersInOrder [5] "waiting submitters are woken in order, and no waiting form overtakes one asleep",
+        ClosedIsFinal [6] "a submission is refused as Closed just when the stage shuts it out",
+        ShutdownEnds [6] "once a closed pool is at rest, no submitter waits, nor any worker if no task is left",
+        WatchIsTrue [6, 13] "a wait for a condition, such as idleness, returns just when that holds",
+        NoWatcherStranded [6, 10, 13] "once the pool is at rest, nobody sleeps on a condition that holds",
+        HookFiresOnce [7] "a hook is handed out once: to be fired only if its task has started",
+        HookAlwaysFires [7] "the first interrupting call gets the hook of each task that it interrupts",
+        CoreDropsNothing [8] "no task, hook or waker is dropped inside a transition",
+        PanicFollowsPolicy [9] "a worker is discarded after a panic under DiscardWorker, and when it is lost",
+        OwnNeverWaits [10] "a task's own waiting submission is accepted at once, and sheds nothing",
+        GuestIsGranted [10] "a worker gets the waiting task that it asks for, whatever the order or pause",
+        LookupsAreTrue [10] "a host is told truly whether a task is queued, ready or started",
+        FailedStartResolves [11] "a failed start refuses or strands tasks just when they cannot wait",
+        NoBusyRetry [11] "after a failed start, only new demand or the loss of a worker orders another",
+        CancelIsPrompt [12] "cancelling a waiting task takes it out in the same step",
+        BusyIsTrue [13] "a task starts just when a slot is spare, and try_start otherwise says Busy",
+        StartsOnDemand [14] "a worker is started only for the minimum, or for a task that has no other",
+        ShrinksToMinimum [14] "no more than the minimum of workers sleep without a time limit",
+        MinimumIsKept [9, 14] "no worker's leaving takes an open pool below its minimum",
+        ShortcutsAgree [1, 2, 3, 5] "a fast path does just what the general transition does",
+        CoreInvariants [] "the core's own check passes",
+        CoreNeverPanics [] "no transition panics",
+    }
+}
+
+catalogue! {
+    /// A situation that the explorations must reach between them.
+    Sight {
+        OverCapacity "a task's own submission is queued beyond capacity",
+        OverLimit "more tasks hold a slot than a lowered limit allows",
+        OwnWhileDraining "a task's own submission is accepted during shutdown",
+        RoomTaken "a woken submitter finds its room taken",
+        WakePassedOn "a woken submitter gives up, and the next is woken",
+        WaiterRefused "a waiting submitter gets its task back from a closing pool",
+        NoVictim "DiscardOldest finds only tasks of a higher priority",
+        PriorityOvertakes "a task is taken ahead of an older one of lower priority",
+        CalledInVain "a called worker finds its task gone",
+        CallBeatsExpiry "a worker's keep-alive passes while a call to it is in flight",
+        SpuriousWake "an idle worker wakes without cause",
+        Expired "an idle worker expires",
+        StartBesideLeaver "a worker is started while another is on its way out",
+        StartBesideWarming "a worker is started while another runs its start hook",
+        MinimumReplaced "a discarded worker is replaced for the minimum",
+        StartRefused "a failed start gives the submitter its task back",
+        Stranded "a failed restart resolves what was queued",
+        Recovered "a worker starts after a failed start",
+        GuestWhilePaused "a queued task runs as a guest during a pause",
+        GuestInterrupted "a guest's hook fires",
+        SecondInterrupt "a task is interrupted again after its hook has fired",
+        DrainedButNotIdle "a watcher waits for a removed task to be dropped",
+        QuietSubmit "the fast path for submitting applies",
+        QuietFinish "the fast path for finishing applies",
+        Reinforced "a worker is sent for while another is on its way",
+        Ended "a watcher sees the pool end",
+    }
+}
+
+impl Law {
+    /// The law whose variant is called `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        let mut all = Self::ALL.iter().copied();
+        all.find(|law| format!("{law:?}") == name)
+    }
+}
+
+/// Which laws were put to the test, and which sights were seen.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Coverage {
+    pub(super) laws: u64,
+    pub(super) sights: u64,
+}
+
+impl Coverage {
+    /// Takes in all that `other` covers.
+    pub fn add(&mut self, other: Self) {
+        self.laws |= other.laws;
+        self.sights |= other.sights;
+    }
+
+    /// Whether the premise of `law` ever held.
+    pub fn tested(&self, law: Law) -> bool {
+        self.laws & 1 << law as u8 != 0
+    }
+
+    /// The laws that held only vacuously, and the sights never seen.
+    pub fn missing(&self) -> Vec<&'static str> {
+        let laws = Law::ALL.iter().filter(|&&law| !self.tested(law));
+        let sights = Sight::ALL.iter();
+        let sights = sights.filter(|&&sight| self.sights & 1 << sight as u8 == 0);
+        let laws = laws.map(|law| law.text());
+        laws.chain(sights.map(|sight| sight.text())).collect()
+    }
+}
+
+/// What one step, or one look at a state, has shown.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Findings {
+    pub coverage: Coverage,
+    broken: u64,
+}
+
+impl Findings {
+    /// Call this only where the law's premise holds, since it counts as a test of the law.
+    pub fn require(&mut self, law: Law, holds: bool) {
+        self.coverage.laws |= 1 << law as u8;
+        self.broken |= u64::from(!holds) << law as u8;
+    }
+
+    pub fn note(&mut self, sight: Sight, seen: bool) {
+        self.coverage.sights |= u64::from(seen) << sight as u8;
+    }
+
+    pub fn breaks(&self, law: Law) -> bool {
+        self.broken & 1 << law as u8 != 0
+    }
+
+    /// The first broken law, looking at `only` alone if there is one.
+    pub fn first_broken(&self, only: Option<Law>) -> Option<Law> {
+        match only {
+            Some(law) => self.breaks(law).then_some(law),
+            None => Law::ALL.get(self.broken.trailing_zeros() as usize).copied(),
+        }
+    }
+}
