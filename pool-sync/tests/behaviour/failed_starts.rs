@@ -175,3 +175,18 @@ fn the_pool_outlasts_a_real_resource_limit() {
         assert_capacity(&empty, 3);
     });
 }
+
+#[test]
+fn a_task_runs_the_children_whose_workers_never_come() {
+    let _watchdog = watchdog();
+    let (builder, broken) = breakable(4);
+    let pool = builder.queue_capacity(0).build().unwrap();
+    let total = crate::nesting::inside(&pool, move |pool| {
+        broken.store(true, SeqCst);
+        let mut group = pool.group();
+        (0..6).for_each(|_| _ = group.spawn(|| 1).unwrap());
+        let members: u32 = group.join_all().into_iter().map(Result::unwrap).sum();
+        members + pool.map(0..6, |_| 1).sum::<u32>()
+    });
+    assert_eq!(total, 12);
+}

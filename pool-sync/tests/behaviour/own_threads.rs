@@ -156,3 +156,28 @@ fn wait_idle_in_its_own_task_panics_with_a_clear_message() {
     let text = task.join().unwrap_err().to_string();
     assert!(text.contains("wait_idle") && text.contains("own"), "{text}");
 }
+
+#[test]
+fn a_hook_whose_destructor_panics_on_the_last_worker_harms_no_other() {
+    in_own_process(|| {
+        let (slow, last, ended) = (Gate::new(), Gate::new(), Log::new());
+        let bomb = on_drop(boom);
+        let builder = sized(2).keep_alive(Duration::ZERO);
+        let pool = builder.on_panic(move |_| _ = &bomb).build().unwrap();
+        let (wait, end) = (slow.waiter(), ended.pusher(()));
+        pool.execute(last.then(|| at_thread_exit(end))).unwrap();
+        last.await_arrivals(1);
+        pool.execute(|| at_thread_exit(wait)).unwrap();
+        slow.await_arrivals(1);
+
+        // The running worker is left with the pool, and ends before the one that is leaving.
+        pool.shutdown_timeout(Duration::ZERO).unwrap_err();
+        drop(pool);
+        last.open();
+        ended.wait_for(1);
+        // The threads announce nothing after their thread-locals, so they are given time to fail.
+        std::thread::sleep(BRIEFLY);
+        slow.open();
+        std::thread::sleep(BRIEFLY * 5);
+    });
+}

@@ -286,3 +286,30 @@ fn submissions_that_race_any_shutdown_have_one_fate_each() {
         assert_eq!(stats.completed + stats.cancelled, results.len() as u64);
     }
 }
+
+#[test]
+fn a_task_that_joins_a_handed_back_task_does_not_wait_for_its_holder() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(1);
+    let (gate, own) = (Gate::new(), pool.handle());
+    let wait = gate.waiter();
+    let parent = pool.spawn(move || {
+        let (child, mut group) = (own.spawn(|| ()).unwrap(), own.group());
+        (0..3).for_each(|_| _ = group.spawn(|| ()).unwrap());
+        wait();
+        let mut results = vec![child.join(), group.join_next().unwrap()];
+        results.extend(group.join_all());
+        results
+    });
+    gate.await_arrivals(1);
+    let unrun = pool.shutdown_now();
+    gate.open();
+    pool.shutdown();
+    let results = parent.unwrap().join().unwrap();
+    assert_eq!((unrun.len(), results.len()), (4, 4));
+    assert!(
+        results
+            .into_iter()
+            .all(|result| result.unwrap_err().is_cancelled())
+    );
+}

@@ -118,14 +118,16 @@ fn workers_refusals_and_panics_are_events_that_name_the_pool() {
 }
 
 #[test]
-fn a_guest_without_a_span_does_not_borrow_its_hosts() {
+fn a_task_that_the_pool_gave_up_keeps_its_span() {
     traced(|lines| {
         let pool = Pool::new(1);
-        let (send, receive) = std::sync::mpsc::channel::<pool_sync::JoinHandle<()>>();
-        let join = move || receive.recv().unwrap().join().unwrap();
-        info_span!("host").in_scope(|| pool.execute(join).unwrap());
-        send.send(pool.spawn(mark).unwrap()).unwrap();
-        pool.wait_idle();
-        assert_eq!(lines("mark"), ["[] mark"]);
+        pool.pause();
+        let unrun = pool.scope(|scope| {
+            info_span!("shed").in_scope(|| scope.execute(mark));
+            info_span!("unrun").in_scope(|| pool.execute(mark).unwrap());
+            pool.shutdown_now()
+        });
+        unrun.into_iter().for_each(|task| task.run());
+        assert_eq!(lines("mark"), ["[shed] mark", "[unrun] mark"]);
     });
 }

@@ -18,6 +18,9 @@ static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 
+/// Closures of 25 bytes to 8 KiB share blocks of this size, or of eight closures if that is more.
+const BLOCK: usize = 8 * KIB + 128;
+
 /// The heap's use from one moment on.
 struct Meter(stats_alloc::Stats);
 
@@ -101,7 +104,7 @@ fn a_queued_large_task_takes_little_more_than_its_size() {
 }
 
 #[test]
-fn task_memory_is_recycled_at_any_closure_size() {
+fn task_memory_is_recycled_for_closures_up_to_8_kib() {
     fn check<const N: usize>(goal: usize) {
         let pool = sized(2).min_workers(2).build().unwrap();
         let submit = || _ = pool.execute(task::<N>()).unwrap();
@@ -113,14 +116,38 @@ fn task_memory_is_recycled_at_any_closure_size() {
         let what = format!("allocations for 1,000 tasks of {N} in bursts of 5");
         assert_at_most(&what, allocations, goal);
     }
-    // Closures above 24 bytes share blocks, and a block that fills amid a burst is replaced.
+    // A block that fills amid a burst is replaced.
     in_own_process(|| {
         check::<0>(10);
         check::<24>(10);
         check::<100>(20);
-        check::<256>(30);
+        check::<256>(40);
         check::<4096>(135);
-        check::<100_000>(135);
+        check::<8192>(135);
+        check::<100_000>(1010);
+    });
+}
+
+#[test]
+fn a_submitting_thread_keeps_one_block_until_it_ends() {
+    in_own_process(|| {
+        let pool = Pool::new(1);
+        burst(&pool, 1000, || _ = pool.execute(task::<0>()).unwrap());
+        let meter = Meter::start();
+        let handle = pool.handle();
+        let submitter = std::thread::spawn(move || {
+            for _ in 0..50 {
+                handle.spawn(task::<8000>()).unwrap().join().unwrap();
+            }
+            assert_at_most(
+                "bytes kept by a submitter",
+                meter.bytes_held(),
+                8 * BLOCK + 4 * KIB,
+            );
+            meter
+        });
+        let meter = submitter.join().unwrap();
+        assert_at_most("bytes kept after its end", meter.bytes_held(), 4 * KIB);
     });
 }
 
@@ -194,7 +221,7 @@ fn bursts_of_every_other_kind_leave_under_a_mebibyte_together() {
 }
 
 #[test]
-fn one_old_task_does_not_pin_the_memory_of_a_burst() {
+fn an_old_task_pins_no_more_than_its_own_block() {
     in_own_process(|| {
         let meter = Meter::start();
         let pool = Pool::new(1);
@@ -208,7 +235,7 @@ fn one_old_task_does_not_pin_the_memory_of_a_burst() {
         assert_at_most(
             "bytes for 200 survivors of 100,000",
             meter.bytes_held(),
-            MIB,
+            200 * BLOCK + 64 * KIB,
         );
     });
 }

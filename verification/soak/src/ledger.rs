@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize};
 
-use pool_sync::{JoinError, Reason, Stats};
+use pool_sync::{JoinError, Outcome, Reason, Stats};
 
 use crate::plan::{Plan, Runtime};
 
@@ -118,6 +118,14 @@ impl Ledger {
         };
         assert!(agrees, "task {id} did not end as {result:?}");
         assert!(facts.has(Fact::Dropped), "task {id} outlives its result");
+    }
+
+    /// The same for a task that another task joins, which does not wait for an `Unrun`.
+    pub fn check_child(&self, id: u32, result: &Result<u32, JoinError>) {
+        let outcome = result.as_ref().err().and_then(JoinError::outcome);
+        if outcome != Some(Outcome::HandedBack) {
+            self.check_result(id, result);
+        }
     }
 
     /// Checks that a task of a scope or a map has run, and has been dropped.

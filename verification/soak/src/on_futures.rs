@@ -67,7 +67,7 @@ async fn parent(pool: Handle, job: Job, children: Vec<Job>) -> u32 {
         match id % 4 {
             0 => {}
             1 => drop(poll_once(handle).await),
-            _ => ledger.check_result(id, &handle.await),
+            _ => ledger.check_child(id, &handle.await),
         }
     }
     job.end()

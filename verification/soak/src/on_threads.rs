@@ -72,7 +72,7 @@ fn parent(pool: Handle, job: Job, children: Vec<Job>) -> impl FnOnce() -> u32 + 
         for (id, answer) in Vec::from_iter(children.into_iter().map(spawn)) {
             ledger.note_answer(id, answer.as_ref().err().map(|rejected| rejected.reason()));
             if let (Ok(child), true) = (answer, id % 4 != 0) {
-                ledger.check_result(id, &child.join());
+                ledger.check_child(id, &child.join());
             }
         }
         let _at_work = job.resume();
