@@ -5,7 +5,11 @@ use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
 
-use crate::row::{Contender, Goal, Row, Size, Unit};
+use crate::row::{Contender, Goal, Row, Size, Unit, time};
+
+/// A peer sits out the remaining rounds if it overruns its time by this factor and also trails
+/// another peer by it. Some take seconds just to start a thousand threads.
+const FAR: u32 = 10;
 
 /// One contender's result.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,12 +70,18 @@ impl Outcome {
 pub fn measure(row: &Row, rounds: usize, length: Duration) -> Outcome {
     // Counts do not depend on what else the machine is doing.
     let rounds = if row.unit == Unit::Nanos { rounds } else { 1 };
+    let length = length * row.stretch;
     let count = row.contenders.len();
     let mut samples = vec![Vec::new(); count];
+    let mut overran = vec![false; count];
     for round in 0..rounds {
         // A different contender opens each round, so that none always has the same place.
         for index in (0..count).map(|turn| (turn + round) % count) {
-            samples[index].push(sample(&row.contenders[index], length * row.stretch));
+            if overran[index] && is_far_behind(index, &samples) {
+                continue;
+            }
+            let took = time(|| samples[index].push(sample(&row.contenders[index], length)));
+            overran[index] = took > length * FAR;
         }
     }
     let named = row.contenders.iter().zip(samples);
@@ -85,6 +95,13 @@ pub fn measure(row: &Row, rounds: usize, length: Duration) -> Outcome {
         ours,
         peers,
     }
+}
+
+/// Whether a peer's best round is `FAR` times another peer's worst. Ours never is.
+fn is_far_behind(index: usize, samples: &[Vec<f64>]) -> bool {
+    let best = samples[index].iter().copied().fold(f64::MAX, f64::min);
+    let is_far_ahead = |peer: &Vec<f64>| peer.iter().all(|s| s * f64::from(FAR) < best);
+    index > 0 && samples[1..].iter().any(is_far_ahead)
 }
 
 fn sample(contender: &Contender, length: Duration) -> f64 {

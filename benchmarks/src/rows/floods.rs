@@ -84,6 +84,7 @@ fn add_sizes(rows: &mut Vec<Row>) {
     }
     rows.push(size::<0>(BASE).ratio(2.0));
     rows.push(size::<24>(BASE).ratio(2.0));
+    rows.push(size::<64>(BASE).ratio(2.0));
     rows.extend(goal_sizes().map(|w| size::<100>(w).ratio(2.0)));
     rows.extend(goal_sizes().map(|w| size::<256>(w).ratio(2.0)));
     rows.push(size::<4096>(BASE));

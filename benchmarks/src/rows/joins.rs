@@ -107,6 +107,13 @@ impl Shape {
             self.with_oneshots::<Channel>(),
             self.with_oneshots::<rayon::ThreadPool>(),
             self.with_oneshots::<rusty_pool::ThreadPool>(),
+            joining(
+                "rusty_pool evaluate",
+                self.at_once,
+                move || rusty_pool::ThreadPool::with_workers(self.workers),
+                |pool, input| pool.evaluate(move || answer(input)),
+                |_, handle| handle.await_complete(),
+            ),
             self.with_oneshots::<threadpool::ThreadPool>(),
         ];
         peers.extend(self.awaitable_peers());

@@ -100,7 +100,7 @@ impl Setting {
                     for _ in 0..tasks {
                         acquire_then_spawn(permits, make).await;
                     }
-                    acquire_then_spawn(permits, || ring(bell)).await;
+                    acquire_then_spawn(permits, ringing(bell)).await;
                 },
             ),
             self.peer("JoinSet window", move |limit, tasks, bell| async move {
@@ -121,7 +121,7 @@ impl Setting {
                     for _ in 0..tasks {
                         spawn_then_acquire(permits, make);
                     }
-                    spawn_then_acquire(permits, || ring(bell));
+                    spawn_then_acquire(permits, ringing(bell));
                 },
             ),
         ]
@@ -158,6 +158,11 @@ pub fn spawn_then_acquire<F: Future<Output: Send> + Send + 'static>(
 
 pub async fn ring(bell: Bell) {
     bell.ring();
+}
+
+/// A closure written inside a generic function would be a new type of task for each use of it.
+fn ringing(bell: Bell) -> impl FnOnce() -> Boxed<()> + Send {
+    || Box::pin(ring(bell))
 }
 
 /// Our producer in its plain form.
