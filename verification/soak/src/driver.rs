@@ -8,7 +8,7 @@ use pool_sync::{Priority, Reason, Rejected};
 
 use super::{Handle, JoinHandle, items, join, own_operation, parent, results, task, wait};
 use crate::ledger::{Fact, Job, Ledger, MAX_BATCH, OUTSIDE};
-use crate::plan::{one_in, pick};
+use crate::plan::{Plan, one_in, pick};
 
 pub struct Driver {
     pub pool: Handle,
@@ -43,7 +43,9 @@ impl Driver {
     }
 
     fn step(&mut self) {
-        let composes = self.ledger.plan.composes;
+        let Plan {
+            composes, nests, ..
+        } = self.ledger.plan;
         match self.rng.u32(..100) {
             0..10 => self.flood::<0>(),
             10..13 => self.flood::<200>(),
@@ -52,7 +54,7 @@ impl Driver {
             20..45 => self.spawn(),
             45..50 => self.interrupt(),
             50..65 => self.let_go(),
-            65..75 => self.nest(),
+            65..75 if nests => self.nest(),
             75..80 => self.group(),
             80..83 => self.run_future(),
             83..90 if composes => self.map(),

@@ -110,7 +110,7 @@ fn own_operation(driver: &mut Driver) {
     }
     let (mut jobs, panics) = driver.offered_jobs();
     let (pool, way) = (driver.pool.clone(), driver.rng.u32(..3));
-    if driver.rng.bool() || panics {
+    if driver.rng.bool() || panics || !driver.ledger.plan.nests {
         return scope(&pool, jobs, panics, way);
     }
     let host = jobs.remove(0);

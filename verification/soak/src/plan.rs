@@ -46,6 +46,8 @@ pub struct Plan {
     /// Whether to use the operations that do not say if a task was accepted, such as maps.
     /// Without them, the pool's counters must match the ledger exactly.
     pub composes: bool,
+    /// Whether tasks submit and wait for tasks. Without that, every task that runs has a slot.
+    pub nests: bool,
     pub resizes: bool,
     pub pauses: bool,
     /// Whether the pool has an `on_task_end` hook, which makes every task carry more.
@@ -93,6 +95,7 @@ impl Plan {
             ends_at: rng.usize(tasks / 2..=tasks * 5 / 4).min(tasks),
             endings: [(); 2].map(|()| pick(rng, [Shutdown, Impatient, Close, Now, Drop, Drop])),
             composes: rng.bool(),
+            nests: !one_in(rng, 3),
             resizes: rng.bool(),
             pauses: one_in(rng, 3),
             // Without the hook, a pool prints a warning for the tasks that it has no worker for.

@@ -72,6 +72,7 @@ fn disturb(pool: &Pool, ledger: &Ledger, rng: &mut Rng) {
             allowed = allowed.max(limit);
             ledger.allow(allowed);
             pool.set_max_workers(limit).unwrap();
+            watch_slots(pool, plan, limit + 1);
         }
         let stats = pool.stats();
         assert!(
@@ -85,14 +86,22 @@ fn disturb(pool: &Pool, ledger: &Ledger, rng: &mut Rng) {
         }
         if plan.pauses && one_in(rng, 8) {
             pool.pause();
-            let before = pool.stats().running;
-            thread::sleep(TICK);
-            assert!(
-                pool.stats().running <= before,
-                "a paused pool gave out a slot"
-            );
+            watch_slots(pool, plan, 0);
         }
     }
+}
+
+/// Checks for a moment that no slot is given out or reused while `threshold` or more are held (P2).
+fn watch_slots(pool: &Pool, plan: &Plan, threshold: usize) {
+    let before = pool.stats();
+    thread::sleep(TICK);
+    let after = pool.stats();
+    let ran = after.completed + after.panicked - before.completed - before.panicked;
+    let freed = if plan.nests { 0 } else { ran as usize };
+    assert!(
+        after.running < threshold || after.running + freed <= before.running,
+        "a task got a slot between {before:?} and {after:?}"
+    );
 }
 
 fn end(pool: &Pool, ending: Ending) {
