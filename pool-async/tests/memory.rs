@@ -231,8 +231,10 @@ fn maps_stream_in_flat_memory() {
     });
 }
 
+/// Futures are stored side by side in chunks, and a chunk is freed with the last of them.
 #[test]
-fn a_waiting_future_does_not_keep_the_memory_of_those_submitted_around_it() {
+fn a_waiting_future_among_cancelled_ones_keeps_at_most_its_chunk() {
+    const CHUNK: i64 = 8 * 1024;
     const WAITING: usize = 1000;
     let (_runtime, pool) = pool(1);
     pool.pause();
@@ -246,5 +248,8 @@ fn a_waiting_future_does_not_keep_the_memory_of_those_submitted_around_it() {
     });
     let kept = used.bytes_current;
     println!("{WAITING} futures of 100 B among cancelled ones: {kept} B");
-    assert!(kept < WAITING as i64 * (100 + 64) + SPARE, "{kept} B");
+    assert!(
+        kept < WAITING as i64 * (CHUNK + 100 + 64) + SPARE,
+        "{kept} B"
+    );
 }

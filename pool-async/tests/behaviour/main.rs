@@ -13,6 +13,7 @@ mod giving_up;
 mod groups;
 mod limit;
 mod maps;
+mod maps_at_a_full_queue;
 mod nesting;
 mod order;
 mod panics;

@@ -1,18 +1,12 @@
 //! Streaming maps.
 
 use std::cell::Cell;
-use std::convert::identity;
+
 use std::rc::Rc;
 
 use futures::{Stream, TryStreamExt};
 
 use crate::support::*;
-
-/// A task that yields a few times, depending on `n`, and returns it.
-fn uneven(n: usize) -> BoxFuture<'static, usize> {
-    let delay = stream::iter(0..n * 7 % 5).for_each(|_| yield_now());
-    delay.map(move |()| n).boxed()
-}
 
 /// Endless input that is not `Send`, and the number of items pulled from it.
 fn counted() -> (impl Stream<Item = usize> + Unpin, Rc<Cell<usize>>) {
@@ -42,17 +36,6 @@ fn every_item_comes_out_once_at_any_window_and_capacity() {
                 assert!(ordered == unordered && ordered.into_iter().eq(0..length));
             }
         }
-    });
-}
-
-#[test]
-fn a_map_keeps_the_pools_limit_when_its_window_exceeds_the_queue() {
-    everywhere(async |on| {
-        let (pool, gauge) = (on.bounded(2, 1), Gauge::default());
-        let tasks = stream::repeat_with(|| gauge.task()).take(200);
-        let map = pool.map(tasks, identity).window(16);
-        assert_eq!(map.count().await, 200);
-        assert!(gauge.peak() <= 2);
     });
 }
 
@@ -90,11 +73,10 @@ fn the_default_window_is_four_per_worker_up_to_1024() {
 fn the_rest_of_the_window_works_while_the_first_item_is_slow() {
     everywhere(async |on| {
         let (pool, done) = (on.pool(2), Log::new());
-        let tasks = stream::iter(0..8).map(|n| match n {
+        let map = pool.map(stream::iter(0..8), |n| match n {
             0 => done.reached(7).map(|()| 0).boxed(),
             _ => done.task(n),
         });
-        let map = pool.map(tasks, identity);
         assert!(map.window(8).collect::<Vec<_>>().await.into_iter().eq(0..8));
     });
 }
@@ -116,11 +98,11 @@ fn an_unordered_map_streams_past_a_slow_item() {
 fn admitted_futures_go_on_while_the_consumer_is_busy() {
     everywhere(async |on| {
         let (pool, gate, done) = (on.pool(2), Gate::new(), Log::new());
-        let tasks = stream::iter(0..6).map(|n| match n {
+        let map = pool.map(stream::iter(0..6), |n| match n {
             0 => ready(0).boxed(),
             _ => gate.then(done.task(n)),
         });
-        let mut map = pool.map(tasks, identity).window(6);
+        let mut map = map.window(6);
         assert_eq!(map.next().await, Some(0));
         gate.open();
         done.reached(5).await;
@@ -190,8 +172,9 @@ fn dropping_next_loses_no_item() {
 fn dropping_a_map_cancels_the_rest() {
     by_hand(|ex| {
         let (pool, started, drops) = (ex.pool(2), Count::new(), Count::new());
-        let tasks = stream::repeat_with(|| holding(drops.guard(), endless(&started)));
-        let map = pool.map(tasks, identity);
+        let map = pool.map(stream::iter(0..), |_| {
+            holding(drops.guard(), endless(&started))
+        });
         let consumer = Probe::waiting(map.window(6).count());
         ex.run();
         drop(consumer);
@@ -257,61 +240,12 @@ fn ending_the_pool_at_any_step_never_shortens_the_output() {
 fn the_stream_resumes_the_items_whose_workers_the_executor_drops() {
     by_hand(|ex| {
         let (pool, gate) = (ex.pool(2), Gate::new());
-        let mut map = pool.map(stream::iter(0..10).map(|n| gate.then(ready(n))), identity);
+        let mut map = pool.map(stream::iter(0..10), |n| gate.then(ready(n)));
         drop(Probe::waiting(map.next()));
         ex.run();
         ex.shut_down();
         gate.open();
         assert!(ex.finish(map.collect::<Vec<_>>()).into_iter().eq(0..10));
-    });
-}
-
-#[test]
-fn the_stream_drives_the_items_that_the_pool_sheds() {
-    by_hand(|ex| {
-        let pool = shedding(ex, 1, 2);
-        let _gate = ex.finish(occupy(&pool, 1));
-        let mut map = pool.map(stream::iter([1, 2]), uneven);
-        let next = Probe::waiting(map.next());
-        at_once(pool.execute_all([ready(()), ready(())])).unwrap();
-        assert!(next.is_woken());
-        drop(next);
-        assert_eq!(ex.finish(map.collect::<Vec<_>>()), [1, 2]);
-        assert_eq!(fates(pool.stats()), [0, 0, 2]);
-    });
-}
-
-#[test]
-fn a_map_whose_consumer_is_busy_does_not_keep_room_from_other_submitters() {
-    by_hand(|ex| {
-        let pool = ex.bounded(1, 0);
-        let mut map = pool.map(stream::iter(0..10), ready);
-        assert_eq!(ex.finish(map.next()), Some(0));
-        ex.finish(pool.run(ready(()))).unwrap();
-        assert_eq!(ex.finish(map.count()), 9);
-    });
-}
-
-#[test]
-fn a_map_whose_next_is_dropped_does_not_keep_room_from_other_submitters() {
-    by_hand(|ex| {
-        let pool = ex.bounded(1, 0);
-        let mut map = pool.map(stream::iter(0..10), ready);
-        drop(Probe::waiting(map.next()));
-        ex.finish(pool.run(ready(()))).unwrap();
-        assert_eq!(ex.finish(map.count()), 10);
-    });
-}
-
-#[test]
-fn stages_of_a_pipeline_share_a_bounded_pool() {
-    by_hand(|ex| {
-        for (limit, capacity) in [(1, 0), (1, 1), (2, 2), (4, 4)] {
-            let pool = ex.bounded(limit, capacity);
-            let first = pool.map(stream::iter(0..100), uneven);
-            let third = pool.map(first, uneven).then(|n| pool.run(uneven(n)));
-            assert_eq!(ex.finish(third.count()), 100);
-        }
     });
 }
 

@@ -116,3 +116,9 @@ pub async fn caught(future: impl Future) -> Box<dyn Any + Send> {
     let outcome = std::panic::AssertUnwindSafe(future).catch_unwind().await;
     outcome.err().expect("it did not panic")
 }
+
+/// A task that yields a few times, depending on `n`, and returns it.
+pub fn uneven(n: usize) -> BoxFuture<'static, usize> {
+    let delay = stream::iter(0..n * 7 % 5).for_each(|_| yield_now());
+    delay.map(move |()| n).boxed()
+}
