@@ -194,7 +194,7 @@ impl Future for Worker {
         if this.phase == Phase::Unpolled {
             this.phase = Phase::Working;
             common::worker_started(&this.pool, this.start.number);
-            let (next, effects) = this.pool.lock_as_worker().next(this.start.worker);
+            let (next, effects) = this.pool.lock().next(this.start.worker);
             called_another = effects.call.is_some();
             this.pool.act(effects);
             this.follow(next);

@@ -47,7 +47,12 @@ fn admit_slowly(
     if let Poll::Ready(answer) = waiting.submission.attempt_locked(pool, core) {
         return answer;
     }
+    let mut woken = false;
     let answer = block_until(Deadline::after(patience), |waker| {
+        // Whoever made room is likely to make more.
+        if std::mem::replace(&mut woken, true) {
+            pool.await_lull();
+        }
         waiting.submission.poll_in_line(pool, waker)
     });
     answer.unwrap_or_else(|| Err(waiting.refuse(Reason::TimedOut, None)))

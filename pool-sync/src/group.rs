@@ -61,6 +61,8 @@ impl<T: Send + 'static> Group<T> {
     }
 
     /// Blocks until a member has ended, and returns its result. `None` if the group is empty.
+    ///
+    /// Called from one of the pool's own tasks, it may first run a queued member to its end.
     pub fn join_next(&mut self) -> Option<Result<T, JoinError>> {
         self.next().map(|(_, result)| result)
     }

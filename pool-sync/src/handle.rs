@@ -102,7 +102,8 @@ impl Handle {
     ///
     /// The future does nothing until it is polled. It then awaits room in the queue, and the result.
     /// Dropping it [cancels](JoinHandle::cancel) the task. A refusal shows in
-    /// [`JoinError::rejected`].
+    /// [`JoinError::rejected`]. Once it has been woken for room, that room is kept for it until it is
+    /// polled or dropped.
     ///
     /// ```
     /// # futures_lite::future::block_on(async {
@@ -132,7 +133,7 @@ impl Handle {
     ///
     /// # Errors
     ///
-    /// At the first refusal, hands back that task and all after it.
+    /// At the first refusal, hands back that task and all after it, so the iterator must end.
     pub fn execute_all<F>(&self, tasks: impl IntoIterator<Item = F>) -> Result<(), Rejected<Vec<F>>>
     where
         F: Task + Send + 'static,

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use crate::common::Joiner;
-use crate::parker::{Deadline, block_on, block_until};
+use crate::parker::{Deadline, block_on_flag, block_until};
 use crate::worker::Threads;
 use crate::{JoinError, current, task};
 
@@ -32,8 +32,7 @@ impl<T> JoinHandle<T> {
             }
         }
         self.0
-            .try_take()
-            .unwrap_or_else(|| block_on(|waker| self.0.poll(waker)))
+            .wait(|slot| block_on_flag(|| slot.is_finished(), |waker| slot.poll(waker)))
     }
 
     /// Like [`join`](Self::join), but waits at most `limit`, and never runs the task itself.

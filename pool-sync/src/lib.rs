@@ -45,6 +45,7 @@ mod parker;
 mod pool;
 mod reaper;
 mod scope;
+mod spinner;
 mod task;
 mod task_builder;
 mod worker;

@@ -20,7 +20,8 @@ type Submit<'a, Item, T> = dyn Fn(Item, Member<Threads, T>) -> Option<Ticket> + 
 /// The results of [`Handle::map`](crate::Handle::map) and its relatives.
 ///
 /// It is lazy, and pulls its input on the consumer's thread, at most a [`window`](Self::window)
-/// ahead. So the input may be endless, and need not be `Send`. Each item is one task.
+/// ahead. So the input may be endless, and need not be `Send`, but it must not wait for the map's own
+/// output. Each item is one task.
 ///
 /// - Dropping it cancels the rest, and does not wait for the items that are running.
 /// - A task's panic resumes in the consumer, in that item's turn.

@@ -8,20 +8,11 @@ use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 
 use crate::common::platform::{self, AtomicU8, Condvar, Instant, Mutex, Ordering, per_thread};
+use crate::spinner::Spinner;
 
 const EMPTY: u8 = 0;
 const WOKEN: u8 = 1;
 const ASLEEP: u8 = 2;
-
-/// A spin is up to `ROUNDS` rounds of `PAUSES`, with a yield between rounds. It outlasts the wake-up
-/// of a sleeping thread, so that two threads which answer each other can find their way back to
-/// spinning. It has paid only if it ends within `PAYING_ROUNDS`, for less than a sleep would cost.
-const PAUSES: u32 = 64;
-const ROUNDS: u32 = 24;
-const PAYING_ROUNDS: u32 = 3;
-
-/// After this many spins in a row that did not pay, one wait in `2.pow(MAX_MISSES)` still spins.
-const MAX_MISSES: u32 = 9;
 
 struct Signal {
     state: AtomicU8,
@@ -62,9 +53,7 @@ impl Deadline {
 pub(crate) struct Parker {
     signal: Arc<Signal>,
     waker: Waker,
-    misses: u32,
-    /// Waits to go before the next spin.
-    skips: u32,
+    spinner: Spinner,
 }
 
 impl Parker {
@@ -77,8 +66,7 @@ impl Parker {
         Self {
             waker: signal.clone().into(),
             signal,
-            misses: 0,
-            skips: 0,
+            spinner: Spinner::default(),
         }
     }
 
@@ -88,37 +76,17 @@ impl Parker {
 
     /// Waits for a wake, which may have come already. Returns false if the deadline came first.
     pub fn park(&mut self, deadline: impl FnOnce() -> Deadline) -> bool {
-        if !self.spin() {
+        if !self
+            .spinner
+            .spin(|| self.signal.state.load(Ordering::Relaxed) == WOKEN)
+        {
             self.sleep(deadline());
         }
-        self.signal.state.swap(EMPTY, Ordering::Acquire) == WOKEN
+        self.take_wake()
     }
 
-    /// Spins for a wake, but only while that has lately paid (P14).
-    fn spin(&mut self) -> bool {
-        if self.skips != 0 {
-            self.skips -= 1;
-            return false;
-        }
-        let is_woken = || self.signal.state.load(Ordering::Relaxed) == WOKEN;
-        let rounds = if platform::cores() > 1 { ROUNDS } else { 0 };
-        let woken_in = (0..rounds).find(|&round| {
-            if round != 0 {
-                platform::yield_now();
-            }
-            platform::spin_until(PAUSES, is_woken)
-        });
-        if woken_in.is_some_and(|round| round < PAYING_ROUNDS) {
-            self.misses = 0;
-        } else {
-            self.misses += 1;
-            // Misses come in pairs: the first spin may only have brought the other thread awake.
-            if self.misses.is_multiple_of(2) {
-                self.misses = self.misses.min(2 * MAX_MISSES);
-                self.skips = 1 << (self.misses / 2);
-            }
-        }
-        woken_in.is_some()
+    fn take_wake(&self) -> bool {
+        self.signal.state.swap(EMPTY, Ordering::Acquire) == WOKEN
     }
 
     fn sleep(&self, deadline: Deadline) {
@@ -145,23 +113,47 @@ per_thread! {
     static SPARE: Cell<Option<Parker>> = const { Cell::new(None) };
 }
 
+fn with_parker<T>(wait: impl FnOnce(&mut Parker) -> T) -> T {
+    let spare = SPARE.try_with(Cell::take).ok().flatten();
+    let mut parker = spare.unwrap_or_else(Parker::new);
+    let value = wait(&mut parker);
+    let _ = SPARE.try_with(|spare| spare.set(Some(parker)));
+    value
+}
+
 /// Calls `poll` after each wake until it is ready, or the deadline passes.
 pub(crate) fn block_until<T>(
     deadline: Deadline,
     mut poll: impl FnMut(&Waker) -> Poll<T>,
 ) -> Option<T> {
-    let spare = SPARE.try_with(Cell::take).ok().flatten();
-    let mut parker = spare.unwrap_or_else(Parker::new);
-    let value = loop {
-        if let Poll::Ready(value) = poll(parker.waker()) {
-            break Some(value);
+    with_parker(|parker| {
+        loop {
+            if let Poll::Ready(value) = poll(parker.waker()) {
+                return Some(value);
+            }
+            if deadline.has_passed() || !parker.park(|| deadline) {
+                return None;
+            }
         }
-        if deadline.has_passed() || !parker.park(|| deadline) {
-            break None;
+    })
+}
+
+/// Like [`block_on`], but spins on `is_ready` first. If that succeeds no waker is ever left, which
+/// spares both threads a trip to the other's cache.
+pub(crate) fn block_on_flag<T>(
+    is_ready: impl FnMut() -> bool,
+    mut poll: impl FnMut(&Waker) -> Poll<T>,
+) -> T {
+    with_parker(|parker| {
+        parker.spinner.spin(is_ready);
+        loop {
+            if let Poll::Ready(value) = poll(parker.waker()) {
+                return value;
+            }
+            parker.sleep(Deadline::NEVER);
+            parker.take_wake();
         }
-    };
-    let _ = SPARE.try_with(|spare| spare.set(Some(parker)));
-    value
+    })
 }
 
 /// Calls `poll` after each wake until it is ready.

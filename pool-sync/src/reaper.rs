@@ -2,11 +2,16 @@
 //!
 //! As its very last act, each thread joins the one that ended before it. So only one ended thread
 //! is ever kept, joining that one joins them all, and no join waits for user code.
+//!
+//! That act is in a thread-local's destructor, where Windows forbids a join: it holds a lock there
+//! that the other thread may need in order to end. So on Windows the earlier thread, which has run
+//! its own destructors by then, is let go without one.
 
 use std::io;
 use std::sync::Arc;
 
 use crate::common::platform::{self, Mutex, Thread};
+use crate::common::quietly;
 
 pub(crate) struct Reaper {
     last: Mutex<Option<Thread>>,
@@ -37,8 +42,11 @@ impl Reaper {
         *own = Some(platform::spawn(name, stack_size, body, move || {
             let own = own_later.lock().take();
             let previous = std::mem::replace(&mut *reaper.last.lock(), own);
-            exit();
-            join(previous);
+            // A panic here would abort, and `exit` may drop the last of the pool, with its hooks.
+            quietly(exit);
+            if cfg!(not(windows)) {
+                join(previous);
+            }
         })?);
         Ok(())
     }
@@ -53,6 +61,6 @@ impl Reaper {
 
 fn join(thread: Option<Thread>) {
     if let Some(thread) = thread {
-        thread.join().expect("a worker contains every panic");
+        quietly(|| drop(thread.join()));
     }
 }

@@ -94,15 +94,13 @@ fn work(pool: &Arc<Shared<Threads>>, worker: WorkerId) {
             Next::Idle { expires } => {
                 let woken =
                     parker.park(|| Deadline::after(expires.then_some(pool.runtime.keep_alive)));
-                let mut core = pool.lock_as_worker();
-                let (next, effects) = if woken {
-                    core.next(worker)
-                } else {
-                    core.expire(worker)
-                };
-                drop(core);
-                pool.act(effects);
-                next
+                pool.apply(|core| {
+                    if woken {
+                        core.next(worker)
+                    } else {
+                        core.expire(worker)
+                    }
+                })
             }
             Next::Leave => return,
         };

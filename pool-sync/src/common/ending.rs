@@ -89,7 +89,7 @@ impl<'a, R: Runtime> Ending<'a, R> {
     #[allow(clippy::should_implement_trait)]
     pub fn next(&mut self) -> Option<Next<Job<R>>> {
         if std::mem::take(&mut self.unfinished) {
-            let mut core = self.pool.lock_as_worker();
+            let mut core = self.pool.lock();
             if let Some((ticket, job)) = core.finish_quietly() {
                 return Some(Next::Run(ticket, job));
             }
@@ -121,7 +121,7 @@ impl<'a, R: Runtime> Ending<'a, R> {
             deliver();
             return;
         }
-        let mut core = self.pool.lock_as_worker();
+        let mut core = self.pool.lock();
         if !deliver() {
             return;
         }

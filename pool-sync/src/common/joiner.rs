@@ -52,6 +52,16 @@ impl<R: Runtime, T> Joiner<R, T> {
         result
     }
 
+    /// Takes the result, with `wait` if it is not there yet.
+    #[inline]
+    pub(crate) fn wait(
+        &mut self,
+        wait: impl FnOnce(&Slot<T>) -> Result<T, JoinError>,
+    ) -> Result<T, JoinError> {
+        self.spent = true;
+        self.slot.try_take().unwrap_or_else(|| wait(&self.slot))
+    }
+
     pub fn cancel(&self) {
         self.pool
             .cancel(iter::once(self.ticket), || self.slot.cancel());

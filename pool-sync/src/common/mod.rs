@@ -42,6 +42,7 @@ pub use handed_back::HandedBack;
 pub use job::{Details, Entry, Flag, Job, Nowhere, Payload, Runs, Sink};
 pub use joiner::Joiner;
 pub use mailbox::Member;
+pub(crate) use report::quietly;
 pub use report::{PanicReport, TaskReport};
 pub use returns::{Keeper, Returns};
 pub use settings::Settings;

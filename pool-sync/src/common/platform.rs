@@ -93,21 +93,71 @@ pub fn yield_now() {
     std::thread::yield_now();
 }
 
-/// Locks `mutex`, staying away from it for `pauses` at a time while another thread has it.
+/// A mutex that lets a thread which is taking it in quick succession finish its run.
 ///
-/// Passing the lock's cache lines to another core costs many times more than a transition. Staying
-/// away lets the holder make a run of transitions with the lines in its own cache.
-#[inline]
-pub fn lock_with_backoff<T>(mutex: &Mutex<T>, pauses: u32) -> MutexGuard<'_, T> {
-    #[cold]
-    fn contended<T>(mutex: &Mutex<T>, pauses: u32) -> MutexGuard<'_, T> {
-        for _ in 0..4 {
-            spin_until(pauses, || false);
-            if let Some(guard) = mutex.try_lock() {
-                return guard;
-            }
+/// Moving the guarded data to another core costs many times more than a transition. Threads that
+/// take turns in runs of a few microseconds get through several times as many as threads that
+/// alternate. Only the timing differs from a plain mutex, so the checkers use one of those.
+#[repr(C)]
+pub struct BatchingMutex<T> {
+    /// How often it has been locked. A hint, on the mutex's own cache line.
+    turns: std::sync::atomic::AtomicU32,
+    mutex: Mutex<T>,
+}
+
+impl<T> BatchingMutex<T> {
+    /// Pauses between two looks at a run: at first, at most, and in all. Each look slows the run.
+    const FIRST_GAP: u32 = 8;
+    const LONGEST_GAP: u32 = 64;
+    const PATIENCE: u32 = 512;
+
+    /// A run locks at least once in this many pauses, which threads on different cores cannot.
+    const PACE: u32 = 8;
+
+    pub fn new(value: T) -> Self {
+        Self {
+            turns: 0.into(),
+            mutex: Mutex::new(value),
         }
-        mutex.lock()
     }
-    mutex.try_lock().unwrap_or_else(|| contended(mutex, pauses))
+
+    #[inline(always)]
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        let guard = self
+            .mutex
+            .try_lock()
+            .unwrap_or_else(|| self.lock_contended());
+        self.turns
+            .store(self.turns().wrapping_add(1), Ordering::Relaxed);
+        guard
+    }
+
+    #[cold]
+    fn lock_contended(&self) -> MutexGuard<'_, T> {
+        self.await_lull();
+        let mut guard = None;
+        spin_until(Self::LONGEST_GAP, || {
+            guard = self.mutex.try_lock();
+            guard.is_some()
+        });
+        guard.unwrap_or_else(|| self.mutex.lock())
+    }
+
+    /// Spins while another thread is in a run, for a bounded time.
+    pub fn await_lull(&self) {
+        let (mut seen, mut gap, mut spent) = (self.turns(), Self::FIRST_GAP, 0);
+        while spent < Self::PATIENCE {
+            spin_until(gap, || false);
+            let now = self.turns();
+            if now.wrapping_sub(seen) < gap / Self::PACE && !self.mutex.is_locked() {
+                return;
+            }
+            (seen, spent, gap) = (now, spent + gap, Self::LONGEST_GAP.min(gap * 2));
+        }
+    }
+
+    #[inline]
+    fn turns(&self) -> u32 {
+        self.turns.load(Ordering::Relaxed)
+    }
 }

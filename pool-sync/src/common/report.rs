@@ -66,6 +66,14 @@ impl<'a> TaskReport<'a> {
 }
 
 impl<R: Runtime> Shared<R> {
+    /// Whether anything is listening that a task's label could reach.
+    #[inline]
+    pub fn reads_labels(&self) -> bool {
+        cfg!(feature = "tracing")
+            || self.settings.on_panic.is_some()
+            || self.settings.on_task_end.is_some()
+    }
+
     /// Runs user code, and reports its panic instead of passing it on.
     #[inline]
     pub fn contain(&self, details: &Option<Details>, user_code: impl FnOnce()) {
@@ -123,7 +131,7 @@ pub(super) fn message_of(payload: &(dyn Any + Send)) -> &str {
 }
 
 /// Runs user code that is itself part of reporting a panic. Std's hook has printed any new one.
-pub(super) fn quietly(user_code: impl FnOnce()) {
+pub(crate) fn quietly(user_code: impl FnOnce()) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(user_code))
         && let Err(again) = catch_unwind(AssertUnwindSafe(|| drop(payload)))
     {

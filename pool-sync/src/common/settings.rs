@@ -109,7 +109,7 @@ macro_rules! __common_setters {
     };
 }
 
-/// Gives a task builder with a field `options: Options` its setters for them.
+/// Gives a task builder with the fields `pool` and `options` its setters for them.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __task_setters {
@@ -117,7 +117,7 @@ macro_rules! __task_setters {
         impl $builder {
             /// Names the task in panic reports and task reports.
             pub fn label(mut self, label: impl Into<String>) -> Self {
-                self.options.label = Some(label.into());
+                self.options.label = self.pool.reads_labels().then(|| label.into());
                 self
             }
 

@@ -10,7 +10,7 @@ use pool_core::{
     Call, Core, Effects, Mode, Outcome, Reason, Stage, Start, Stats, Ticket, WorkerId,
 };
 
-use super::platform::{self, AtomicBool, Mutex, MutexGuard, Ordering};
+use super::platform::{AtomicBool, BatchingMutex, Mutex, MutexGuard, Ordering};
 use super::{Cause, ConfigError, Job, Refusal, Settings, trace};
 
 /// An interrupt hook.
@@ -18,11 +18,6 @@ pub type Hook = Box<dyn FnOnce() + Send>;
 
 type State<R> = Core<Job<R>, Waker, Hook>;
 pub type Locked<'a, R> = MutexGuard<'a, State<R>>;
-
-/// How long a worker, and anyone else, stays away from a busy lock. Workers wait longer: a backlog
-/// keeps them busy once they get in, while a submitter that waits produces nothing.
-const WORKER_BACKOFF: u32 = 128;
-const BACKOFF: u32 = 16;
 
 /// What differs between threads and futures.
 pub trait Runtime: Send + Sync + Sized + 'static {
@@ -44,7 +39,7 @@ pub trait Runtime: Send + Sync + Sized + 'static {
 struct Padded<T>(T);
 
 pub struct Shared<R: Runtime> {
-    state: Padded<Mutex<State<R>>>,
+    state: Padded<BatchingMutex<State<R>>>,
     /// Unique in the process, where an address could be reused.
     pub id: usize,
     pub runtime: R,
@@ -69,7 +64,7 @@ impl<R: Runtime> Shared<R> {
         }
         let core = Core::new(settings.rules).map_err(|limit| ConfigError::limit(limit, false))?;
         Ok(Arc::new(Self {
-            state: Padded(Mutex::new(core)),
+            state: Padded(BatchingMutex::new(core)),
             id: IDS.fetch_add(1, Ordering::Relaxed),
             runtime,
             settings,
@@ -102,16 +97,15 @@ impl<R: Runtime> Shared<R> {
             .finish()
     }
 
-    #[inline]
+    #[inline(always)]
     #[cfg_attr(pool_model, track_caller)]
     pub fn lock(&self) -> Locked<'_, R> {
-        platform::lock_with_backoff(&self.state.0, BACKOFF)
+        self.state.0.lock()
     }
 
-    #[inline]
-    #[cfg_attr(pool_model, track_caller)]
-    pub fn lock_as_worker(&self) -> Locked<'_, R> {
-        platform::lock_with_backoff(&self.state.0, WORKER_BACKOFF)
+    /// Lets a run of transitions by another thread go on for a few microseconds.
+    pub fn await_lull(&self) {
+        self.state.0.await_lull();
     }
 
     /// Locks, applies `transition`, unlocks, and acts.

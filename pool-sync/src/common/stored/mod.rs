@@ -15,7 +15,8 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use super::{Details, Ending, JoinError, Keeper, Payload, Runtime};
 use arena::Lease;
 
-type Words = MaybeUninit<[u64; 3]>;
+type Word = MaybeUninit<u64>;
+type Words = [Word; 3];
 
 /// A [`Payload`] with its type erased.
 ///
@@ -29,11 +30,12 @@ pub struct Stored<R: Runtime> {
 }
 
 /// Each function needs `Words` that hold its own `P`. `start`, `abandon` and `drop` move the value
-/// out, so the words must not be used again.
+/// out, so the words must not be used again. `start` and `drop` take them one by one, which lets a
+/// job pass from the queue to its task in registers: copies through the stack cost as much as the lock.
 struct VTable<R: Runtime> {
-    start: unsafe fn(&mut Words, &mut R::Stage<'_>),
+    start: unsafe fn(Word, Word, Word, &mut R::Stage<'_>),
     abandon: unsafe fn(&mut Words, JoinError, &mut Ending<'_, R>),
-    drop: unsafe fn(&mut Words),
+    drop: unsafe fn(Word, Word, Word),
     take_report: unsafe fn(&mut Words) -> Option<Details>,
     keeper: unsafe fn(&mut Words) -> Option<Keeper<R>>,
     type_id: fn() -> Option<TypeId>,
@@ -43,11 +45,11 @@ impl<R: Runtime> VTable<R> {
     const fn of<P: Payload<R>>(type_id: fn() -> Option<TypeId>) -> Self {
         Self {
             // SAFETY: this and the four below pass on the contract of `VTable`.
-            start: |words, stage| unsafe { take::<P>(words) }.start(stage),
+            start: |a, b, c, stage| unsafe { take::<P>(&mut [a, b, c]) }.start(stage),
             // SAFETY: as above.
             abandon: |words, why, ending| unsafe { take::<P>(words) }.abandon(why, ending),
             // SAFETY: as above.
-            drop: |words| drop(unsafe { take::<P>(words) }),
+            drop: |a, b, c| drop(unsafe { take::<P>(&mut [a, b, c]) }),
             // SAFETY: as above.
             take_report: |words| unsafe { &mut *locate::<P>(words) }.take_report(),
             // SAFETY: as above.
@@ -81,7 +83,7 @@ impl<R: Runtime> Stored<R> {
     /// As for `borrowing`, and `vtable` must have been made for `P`.
     #[inline]
     unsafe fn with<P: Payload<R>>(vtable: &'static VTable<R>, payload: P) -> Self {
-        let mut words = Words::uninit();
+        let mut words = [Word::uninit(); 3];
         if !fits::<P>() {
             const { assert!(fits::<Lease>()) };
             let lease = Lease::new(Layout::new::<P>());
@@ -100,15 +102,16 @@ impl<R: Runtime> Stored<R> {
     /// See [`Payload::start`].
     #[inline]
     pub fn start(self, stage: &mut R::Stage<'_>) {
-        let mut this = ManuallyDrop::new(self);
-        // SAFETY: the invariant holds, and `this` is not used or dropped afterwards.
-        unsafe { (this.vtable.start)(&mut this.words, stage) }
+        let (start, [a, b, c]) = (self.vtable.start, self.words);
+        std::mem::forget(self);
+        // SAFETY: the invariant holds, and the words are not used again.
+        unsafe { start(a, b, c, stage) }
     }
 
     /// See [`Payload::abandon`].
     pub fn abandon(self, why: JoinError, ending: &mut Ending<'_, R>) {
         let mut this = ManuallyDrop::new(self);
-        // SAFETY: as in `start`.
+        // SAFETY: the invariant holds, and `this` is not used or dropped afterwards.
         unsafe { (this.vtable.abandon)(&mut this.words, why, ending) }
     }
 
@@ -135,9 +138,11 @@ impl<R: Runtime> Stored<R> {
 }
 
 impl<R: Runtime> Drop for Stored<R> {
+    #[inline(always)]
     fn drop(&mut self) {
+        let [a, b, c] = self.words;
         // SAFETY: the invariant holds, and this is the last use.
-        unsafe { (self.vtable.drop)(&mut self.words) }
+        unsafe { (self.vtable.drop)(a, b, c) }
     }
 }
 
