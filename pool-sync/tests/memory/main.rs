@@ -377,6 +377,11 @@ fn a_dropped_pool_leaves_nothing() {
         pool.shutdown_now();
     };
     in_own_process(|| {
+        // `parking_lot` makes a lasting table when a thread first sleeps, which a pool's may not.
+        let paused = Pool::new(1);
+        paused.pause();
+        let never = paused.spawn(|| ()).unwrap();
+        never.join_timeout(BRIEFLY).unwrap_err().cancel();
         (0..20).for_each(|_| use_a_pool());
         let meter = Meter::start();
         (0..300).for_each(|_| use_a_pool());
