@@ -1,0 +1,125 @@
+//! Maps: in order, and never cut short.
+
+use checker::{Fault, Plain, allow, coin, sometimes};
+use pool_sync::WhenFull;
+
+use crate::kit::{Gate, Pool, Setup, Tally, Task, pool, thread};
+
+scenarios! {
+    a_map_keeps_its_order_behind_a_slow_item [P3 P5] Sync: 2, Async: 2;
+    a_map_waits_for_room [P2 P3] Sync: 2, Async: 2;
+    a_shutdown_does_not_shorten_a_map [P1 P6] Sync: 2, Async: 2;
+    a_discard_does_not_shorten_a_map [P1] Sync: 2, Async: 2;
+    a_failed_start_does_not_shorten_a_map [P1 P11] Sync: 2, Async: 2;
+    a_dropped_worker_does_not_shorten_a_map [P1 P11] Async: 2;
+    a_map_dropped_during_shutdown_now_drops_every_item [P1 P12] Sync: 2, Async: 2;
+    map_init_lends_a_state_to_one_call_at_a_time [P1 P8] Sync: 2, Async: 2;
+}
+
+/// `tasks` are the scenario's first.
+async fn yields_all(pool: &Pool, tasks: Vec<Task>, window: usize) {
+    let expected = Vec::from_iter(1..=tasks.len());
+    let outputs = pool.map(tasks, window).collect().await;
+    assert_eq!(
+        outputs, expected,
+        "P1, P5: the map must yield every output, in order"
+    );
+}
+
+async fn a_map_keeps_its_order_behind_a_slow_item(s: Setup) {
+    let count = s.size(2, 4);
+    let (pool, rest_done) = (s.pool(2), Gate::after(count - 1));
+    let mut tasks = vec![s.task().doing(rest_done.opened())];
+    tasks.extend((1..count).map(|_| {
+        let gate = rest_done.clone();
+        s.task().doing(async move { gate.signal() })
+    }));
+    yields_all(&pool, tasks, count).await;
+    pool.finish().await;
+}
+
+async fn a_map_waits_for_room(s: Setup) {
+    let pool = s.bounded_pool(s.size(1, 2), 0);
+    yields_all(&pool, s.tasks(s.size(2, 4)), 3).await;
+    let refused = pool.finish().await.rejected;
+    assert_eq!(refused, 0, "P2: an item was refused instead of waiting");
+}
+
+async fn a_shutdown_does_not_shorten_a_map(s: Setup) {
+    let pool = s.pool(s.size(1, 2));
+    let control = pool.clone();
+    let stopping = thread("stopper", async move { control.shutdown_now().len() });
+    yields_all(&pool, s.tasks(s.size(2, 4)), 2).await;
+    assert_eq!(stopping.join(), 0, "P1: an item of a map was handed back");
+    let stats = pool.finish().await;
+    sometimes("an item is shed", stats.cancelled != 0);
+    sometimes("an item is refused", stats.rejected != 0);
+}
+
+async fn a_discard_does_not_shorten_a_map(s: Setup) {
+    let pool = pool!(s, |builder| builder
+        .max_workers(1)
+        .queue_capacity(1)
+        .when_full(WhenFull::DiscardOldest));
+    yields_all(&pool, s.tasks(s.size(3, 5)), 4).await;
+    sometimes("an item is discarded", pool.finish().await.cancelled != 0);
+}
+
+async fn a_failed_start_does_not_shorten_a_map(s: Setup) {
+    allow(Fault::FailedStart, s.size(2, 3));
+    let pool = s.pool(s.size(1, 2));
+    yields_all(&pool, s.tasks(s.size(2, 4)), 2).await;
+    sometimes("an item is refused", pool.finish().await.rejected != 0);
+}
+
+async fn a_dropped_worker_does_not_shorten_a_map(s: Setup) {
+    allow(Fault::DroppedWorker, s.size(1, 3));
+    let pool = s.pool(s.size(1, 2));
+    let tasks = (0..s.size(2, 3)).map(|_| s.task().doing(futures_lite::future::yield_now()));
+    yields_all(&pool, tasks.collect(), 2).await;
+    sometimes(
+        "an item loses its worker",
+        pool.finish().await.cancelled != 0,
+    );
+}
+
+/// Items come back to a map that is going away. The leak check finds any that nobody drops.
+async fn a_map_dropped_during_shutdown_now_drops_every_item(s: Setup) {
+    let pool = s.pool(s.size(1, 2));
+    let mut map = pool.map(s.tasks(s.size(2, 4)), 3);
+    assert_eq!(
+        map.next().await,
+        Some(1),
+        "P5: the first output is not the first item's"
+    );
+    let (control, at_once) = (pool.clone(), coin());
+    let stopping = thread("stopper", async move {
+        match at_once {
+            true => drop(control.shutdown_now()),
+            false => control.close(),
+        }
+    });
+    drop(map);
+    stopping.join();
+    sometimes("an item never runs", pool.finish().await.cancelled != 0);
+}
+
+/// A state is ordinary memory, so passing it between workers without order is a data race.
+async fn map_init_lends_a_state_to_one_call_at_a_time(s: Setup) {
+    let (pool, count, made) = (s.pool(2), s.size(2, 4), Tally::default());
+    let states = made.clone();
+    let init = move || {
+        checker::assert_unlocked("the `init` of a map");
+        assert!(states.bump() <= 2, "P2: more states than concurrent calls");
+        Plain::new()
+    };
+    let map = pool.map_init(s.tasks(count), init, |state| _ = state.bump());
+    assert_eq!(
+        map.collect().await,
+        Vec::from_iter(1..=count),
+        "P5: outputs out of order"
+    );
+    sometimes("a state is reused", made.get() == 1);
+    sometimes("two states are in use", made.get() == 2);
+    pool.finish().await;
+}

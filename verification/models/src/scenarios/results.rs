@@ -1,0 +1,129 @@
+//! What a result implies: the slot's flags against the pool's books.
+
+use checker::sometimes;
+use futures_lite::future::poll_once;
+
+use crate::kit::{OnDrop, Pool, Setup, Tally, pool, thread};
+
+scenarios! {
+    a_joined_task_has_freed_its_slot [P13] Sync: 2, Async: 2;
+    a_handle_and_the_figures_finish_together [P13] Sync: 2, Async: 2;
+    wait_idle_outlasts_every_task [P3 P13] Sync: 2, Async: 2;
+    wait_idle_outlasts_a_cancel_on_another_thread [P12 P13] Sync: 2, Async: 2;
+    a_handle_wakes_whoever_polled_it_last [P1 P3] Sync: 2, Async: 2;
+    a_result_whose_handle_is_dropped_is_dropped_once [P1 P8] Sync: 2, Async: 2;
+    each_task_is_reported_once_before_its_handle_resolves [P1 P13] Sync: 2, Async: 2;
+}
+
+async fn a_slot_is_free(s: &Setup, pool: &Pool) {
+    let handle = pool.try_start(s.task());
+    assert!(handle.is_ok(), "P13: a finished task still holds its slot");
+}
+
+async fn a_joined_task_has_freed_its_slot(s: Setup) {
+    let pool = s.pool(1);
+    for task in s.tasks(s.size(1, 3)) {
+        pool.spawn(task).await.unwrap().completes().await;
+    }
+    a_slot_is_free(&s, &pool).await;
+    pool.finish().await;
+}
+
+async fn a_handle_and_the_figures_finish_together(s: Setup) {
+    let pool = s.pool(1);
+    for (earlier, task) in (0..).zip(s.tasks(s.size(1, 3))) {
+        let handle = pool.spawn(task).await.unwrap();
+        let before = handle.is_finished();
+        let counted = pool.stats().completed > earlier;
+        let after = handle.is_finished();
+        assert!(
+            counted || !before,
+            "P13: finished in its handle but not in the figures"
+        );
+        assert!(
+            after || !counted,
+            "P13: finished in the figures but not in its handle"
+        );
+        sometimes("the task ends between two looks", after && !before);
+        handle.completes().await;
+    }
+    pool.finish().await;
+}
+
+async fn wait_idle_outlasts_every_task(s: Setup) {
+    let (pool, mut probes) = (s.pool(s.size(1, 2)), Vec::new());
+    for task in s.tasks(s.size(2, 4)) {
+        probes.push(pool.execute(task).await.unwrap());
+    }
+    pool.wait_idle().await;
+    probes.iter().for_each(|probe| probe.assert_ran());
+    a_slot_is_free(&s, &pool).await;
+    pool.finish().await;
+}
+
+async fn wait_idle_outlasts_a_cancel_on_another_thread(s: Setup) {
+    let pool = s.pool(1);
+    pool.pause();
+    let (mut probes, mut cancellers) = (Vec::new(), Vec::new());
+    for handle in pool.spawn_each(s.tasks(s.size(1, 3))).await {
+        probes.push(handle.probe.clone());
+        cancellers.push(thread("canceller", async move { handle.cancel() }));
+    }
+    pool.wait_idle().await;
+    assert!(
+        probes.iter().all(|probe| !probe.ran()),
+        "P12: a cancelled task ran"
+    );
+    cancellers
+        .into_iter()
+        .for_each(|canceller| canceller.join());
+    pool.finish().await;
+}
+
+async fn a_handle_wakes_whoever_polled_it_last(s: Setup) {
+    let pool = s.pool(s.size(1, 2));
+    for mut handle in pool.spawn_each(s.tasks(s.size(1, 2))).await {
+        if poll_once(handle.as_future()).await.is_none() {
+            let awaiting = async move { handle.as_future().await };
+            thread("awaiter", awaiting).join().unwrap();
+            checker::reach("the handle moves");
+        }
+    }
+    sometimes("the handle moves", false);
+    pool.finish().await;
+}
+
+async fn a_result_whose_handle_is_dropped_is_dropped_once(s: Setup) {
+    let (pool, count, drops) = (s.pool(s.size(1, 2)), s.size(1, 3), Tally::default());
+    for _ in 0..count {
+        let drops = drops.clone();
+        let result = OnDrop::new(move || _ = drops.bump());
+        pool.spawn_and_detach(result);
+    }
+    pool.wait_idle().await;
+    assert_eq!(
+        drops.get(),
+        count,
+        "P13: a result outlived its handle and its task"
+    );
+    pool.finish().await;
+}
+
+async fn each_task_is_reported_once_before_its_handle_resolves(s: Setup) {
+    let reports = Tally::default();
+    let count = reports.clone();
+    let pool = pool!(s, |b| b
+        .max_workers(1)
+        .on_task_end(move |_| _ = count.bump()));
+    for (number, task) in (1..).zip(s.tasks(s.size(1, 3))) {
+        let handle = pool.spawn(task).await.unwrap();
+        handle.cancel();
+        let _ = handle.join().await;
+        assert_eq!(
+            reports.get(),
+            number,
+            "P1: a task was not reported exactly once"
+        );
+    }
+    pool.finish().await;
+}

@@ -1,0 +1,7 @@
+//! Every scenario, under loom.
+
+mod harness;
+
+fn main() -> std::process::ExitCode {
+    harness::run("loom")
+}

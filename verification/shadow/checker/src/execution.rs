@@ -1,0 +1,188 @@
+//! The record of one execution: its threads, its objects and its steps.
+//!
+//! Both checkers run all of a model's threads on one real thread, so this is a plain thread-local
+//! that they do not see, and which orders nothing.
+
+use std::cell::RefCell;
+use std::panic::Location;
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use crate::choice::Faults;
+use crate::local::Locals;
+
+pub(crate) type Place = &'static Location<'static>;
+
+#[derive(Default)]
+pub(crate) struct Execution {
+    pub current: usize,
+    pub threads: Vec<ThreadRecord>,
+    pub objects: Vec<ObjectRecord>,
+    pub steps: Vec<Step>,
+    pub faults: Faults,
+    pub checks_atomic_drops: bool,
+    may_leak: bool,
+    clock: Option<Instant>,
+}
+
+#[derive(Default)]
+pub(crate) struct ThreadRecord {
+    pub name: String,
+    pub locks_held: usize,
+    pub locals: Locals,
+    /// The step that it has asked the checker for, and not yet taken.
+    pub pending: Option<Step>,
+    pub ended: bool,
+}
+
+pub(crate) struct ObjectRecord {
+    pub kind: &'static str,
+    pub made_at: Place,
+    alive: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub thread: usize,
+    pub verb: &'static str,
+    pub target: Target,
+    /// What an atomic operation read or stored.
+    pub value: Option<u64>,
+    pub at: Place,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    Nothing,
+    Object(usize),
+    Thread(usize),
+    Task(usize),
+}
+
+thread_local! {
+    pub(crate) static EXECUTION: RefCell<Execution> = RefCell::default();
+}
+
+pub(crate) fn with<T>(f: impl FnOnce(&mut Execution) -> T) -> T {
+    EXECUTION.with_borrow_mut(f)
+}
+
+impl Execution {
+    pub fn me(&mut self) -> &mut ThreadRecord {
+        &mut self.threads[self.current]
+    }
+
+    pub fn record(&mut self, verb: &'static str, target: Target, at: Place) {
+        let step = self.step(verb, target, at);
+        self.steps.push(step);
+    }
+
+    fn step(&self, verb: &'static str, target: Target, at: Place) -> Step {
+        Step {
+            thread: self.current,
+            verb,
+            target,
+            value: None,
+            at,
+        }
+    }
+}
+
+/// Makes a call into the checker, which may run other threads before it returns.
+pub(crate) fn step<T>(
+    verb: &'static str,
+    target: Target,
+    at: Place,
+    call: impl FnOnce() -> T,
+) -> T {
+    let step = with(|execution| {
+        let step = execution.step(verb, target, at);
+        execution.me().pending = Some(step);
+        step
+    });
+    let value = call();
+    let freed = with(|execution| {
+        execution.current = step.thread;
+        execution.me().pending = None;
+        execution.steps.push(step);
+        matches!(target, Target::Object(id) if !execution.objects[id].alive)
+    });
+    assert!(!freed, "use after free");
+    value
+}
+
+/// Keeps a primitive on the execution's list of live objects.
+pub(crate) struct Object(usize);
+
+impl Object {
+    #[track_caller]
+    pub fn new(kind: &'static str) -> Self {
+        let made_at = Location::caller();
+        with(|execution| {
+            execution.objects.push(ObjectRecord {
+                kind,
+                made_at,
+                alive: true,
+            });
+            Self(execution.objects.len() - 1)
+        })
+    }
+
+    pub fn target(&self) -> Target {
+        Target::Object(self.0)
+    }
+}
+
+impl Drop for Object {
+    fn drop(&mut self) {
+        let was_alive = with(|execution| std::mem::take(&mut execution.objects[self.0].alive));
+        assert!(was_alive, "double free");
+    }
+}
+
+/// Every pool, handle, task and arena chunk holds a primitive, so none can outlive the execution
+/// unnoticed.
+pub(crate) fn assert_no_leak() {
+    let leaked = with(|execution| {
+        let leaked = execution.objects.iter().position(|object| object.alive);
+        leaked
+            .filter(|_| !execution.may_leak)
+            .map(|id| execution.describe(Target::Object(id)))
+    });
+    if let Some(object) = leaked {
+        panic!("leak: {object} was never dropped");
+    }
+}
+
+/// Turns off the leak check for this execution, which forgets something on purpose.
+pub fn allow_leaks() {
+    with(|execution| execution.may_leak = true);
+}
+
+/// Fails unless this thread holds no lock. All of a scenario's user code begins with it.
+#[track_caller]
+pub fn assert_unlocked(user_code: &str) {
+    let held = with(|execution| execution.me().locks_held);
+    assert!(held == 0, "P8: {user_code} ran under a lock of the pool");
+}
+
+/// Adds a line to the steps of the execution, about one of the scenario's tasks or about none.
+#[track_caller]
+pub fn note(verb: &'static str, task: Option<usize>) {
+    let at = Location::caller();
+    with(|execution| execution.record(verb, task.map_or(Target::Nothing, Target::Task), at));
+}
+
+/// The model's time, which stands still until a wait times out.
+pub fn now() -> Instant {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    with(|execution| execution.clock.unwrap_or(*START))
+}
+
+/// Moves the clock on to `deadline`.
+#[track_caller]
+pub fn pass_time_until(deadline: Instant) {
+    note("times out", None);
+    let later = now().max(deadline);
+    with(|execution| execution.clock = Some(later));
+}
