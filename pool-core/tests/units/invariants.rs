@@ -29,7 +29,9 @@ fn pool(limit: usize, workers: &[WorkerState], ready: usize, queued: usize) -> S
         ..Rules::new(usize::MAX)
     };
     let mut core = Core::new(rules).unwrap();
-    while core.start_for_minimum().is_some() {}
+    for _ in workers {
+        assert!(core.start_for_minimum().is_some());
+    }
     let mut view = core.snapshot();
     view.rules = Rules::new(limit);
     view.ready = (0..ready).map(|_| submit(&mut core)).collect();

@@ -6,3 +6,4 @@ mod invariants;
 mod lane;
 mod memory;
 mod settings;
+mod shortcuts;

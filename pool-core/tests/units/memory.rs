@@ -104,6 +104,20 @@ fn a_steady_backlog_allocates_nothing() {
 }
 
 #[test]
+fn a_backlog_that_halves_is_not_copied() {
+    let takes: [fn(&mut Lane<u64>, u64); 2] = [
+        |lane, _| _ = lane.pop_oldest(),
+        |lane, step| _ = lane.remove(step + 1),
+    ];
+    for take in takes {
+        let mut lane = Lane::default();
+        fill(&mut lane, 0..1 << 14);
+        let halving = measure(|| (0..1 << 13).for_each(|step| take(&mut lane, step)));
+        assert_eq!((lane.len(), halving.count_total), (1 << 13, 0));
+    }
+}
+
+#[test]
 fn removing_by_key_compacts_rarely() {
     let mut lane = Lane::default();
     fill(&mut lane, 0..4096);

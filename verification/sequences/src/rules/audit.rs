@@ -14,6 +14,8 @@ impl Driver {
     pub fn absorb(&mut self, effects: Effects<Token>) -> Option<usize> {
         let nothing = matches!((&effects.call, &effects.wake[..]), (None, []));
         assert_eq!(effects.is_empty(), nothing);
+        let needless = effects.call.is_some() && !self.pool.needs_a_worker();
+        assert!(!needless, "P11, P14: {:?} without need", effects.call);
         let started = effects.call.and_then(|call| self.call(call));
         for waker in effects.wake {
             self.pool.wake(Some(waker.0));
@@ -21,9 +23,9 @@ impl Driver {
         started
     }
 
-    fn call(&mut self, call: Call<Token>) -> Option<usize> {
+    pub fn call(&mut self, call: Call<Token>) -> Option<usize> {
         let pool = &mut self.pool;
-        assert!(pool.needs_a_worker(), "P11, P14: {call:?} without need");
+
         match call {
             Call::Wake(waker) => {
                 let at = pool.workers.iter().position(|it| it.waker == Some(waker.0));
@@ -69,7 +71,8 @@ impl Reference {
             assert!(first, "submitters are served in order");
             self.submitters[at].asleep = None;
         } else if let Some(at) = self.watchers.iter().position(|it| it.asleep == waker) {
-            assert!(self.holds(Condition::Drained), "a watcher is woken early");
+            let news = self.holds(Condition::Drained) || self.holds(Condition::Stalled);
+            assert!(news, "a watcher is woken early");
             self.watchers[at].asleep = None;
         } else {
             let at = self.workers.iter().position(|it| it.waker == waker);

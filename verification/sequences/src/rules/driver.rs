@@ -82,6 +82,7 @@ impl Driver {
             Op::SetWaker(pick) => self.set_waker(pick.among(&pool.workers, |_| true)?),
             Op::StartForMinimum if pool.stage != Stage::Open => return None,
             Op::StartForMinimum => self.start_for_minimum(),
+            Op::Reinforce => self.reinforce(),
             Op::Watch(condition) => self.watch(condition),
             Op::Look(pick) => self.look(watcher(pick)?),
             Op::Unwatch(pick) => self.unwatch(watcher(pick)?),
@@ -189,6 +190,12 @@ impl Driver {
     fn look(&mut self, at: usize) {
         let waker = self.fresh_id();
         let holds = self.pool.holds(self.pool.watchers[at].wish);
+        // Only a running task waits for a stall, so in a drained pool it has gone.
+        let gone = self.pool.watchers[at].wish == Condition::Stalled
+            && self.pool.holds(Condition::Drained);
+        if gone {
+            return self.unwatch(at);
+        }
         let watcher = &mut self.pool.watchers[at];
         watcher.waiter.waker = Some(Token(waker));
         let answer = locked(|| self.core.watch(watcher.wish, &mut watcher.waiter));

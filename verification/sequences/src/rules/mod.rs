@@ -7,6 +7,7 @@ mod audit;
 mod driver;
 mod ops;
 mod reference;
+mod shortcuts;
 mod tasks;
 mod token;
 mod workers;

@@ -43,6 +43,8 @@ pub enum Op {
     SetWaker(Pick),
     /// The runtime asks whether the minimum needs a worker.
     StartForMinimum,
+    /// The runtime asks for one more worker than is on its way.
+    Reinforce,
     /// Someone begins to wait for a condition.
     Watch(Condition),
     /// A watcher looks again, woken or not.
@@ -90,12 +92,13 @@ impl Arbitrary<'_> for Op {
             169..177 => Self::Settle,
             177..180 => Self::Stir(pick),
             180..186 => Self::Expire(pick),
-            186..196 => Self::WarmUp(pick),
-            196..212 => Self::FailStart(pick, word.arbitrary()?),
+            186..192 => Self::WarmUp(pick),
+            192..198 => Self::Reinforce,
+            198..212 => Self::FailStart(pick, word.arbitrary()?),
             212..214 => Self::Condemn(pick),
             214..216 => Self::SetWaker(pick),
             216..220 => Self::StartForMinimum,
-            220..224 => Self::Watch(*word.choose(&[Drained, Idle, Ended])?),
+            220..224 => Self::Watch(*word.choose(&[Drained, Idle, Ended, Stalled])?),
             224..229 => Self::Look(pick),
             229..231 => Self::Unwatch(pick),
             231..241 => Self::Resize(limit(word)?),

@@ -163,6 +163,7 @@ impl Reference {
         let drained = self.running() + self.queued() == 0;
         match condition {
             Condition::Drained => drained,
+            Condition::Stalled => self.supply != Supply::Fine || self.stage == Stage::Aborted,
             Condition::Idle => self.count(|place| place != Place::Ended) == 0,
             Condition::Ended => {
                 self.holds(Condition::Idle) && self.stage != Stage::Open && self.workers.is_empty()
@@ -242,6 +243,13 @@ impl Reference {
                 true => unprovided && self.may_start(),
                 false => lacking > 0,
             }
+    }
+
+    /// Whether a task is left over once every worker that is coming has one, and another can come.
+    pub fn can_use_a_worker(&self) -> bool {
+        use WorkerState::{Called, Starting, Warming};
+        self.tasks_lacking_a_worker() > self.workers_in(&[Starting, Warming, Called])
+            && (!self.idle.is_empty() || self.may_start())
     }
 
     /// P3, P6: whether the first sleeping submitter, if any, must be woken now.

@@ -6,10 +6,12 @@ use pool_core::{Admitted, Cancelled, Origin, Removed, Ticket, Verdict, Waiter};
 
 use super::driver::Driver;
 use super::reference::{Answer, Offer, Party, Place, Task};
+use super::shortcuts::check_quiet_submit;
 use super::token::{Token, id, locked};
 
 impl Driver {
     pub fn submit(&mut self, wish: Offer, patient: bool) {
+        check_quiet_submit(&self.core, wish.request);
         let answer = self.pool.answer(wish.request, false);
         let party = Party {
             wish,
@@ -119,6 +121,10 @@ impl Driver {
     pub fn join(&mut self, host: usize, at: usize) {
         let task = &mut self.pool.tasks[at];
         assert_eq!(self.core.is_unstarted(task.ticket), task.is_unstarted());
+        assert_eq!(
+            self.core.is_queued(task.ticket),
+            task.place == Place::Queued
+        );
         let (guest, effects) = locked(|| self.core.take_guest(task.ticket));
         assert_eq!(id(guest), task.is_unstarted().then_some(task.id), "P10");
         if task.is_unstarted() {

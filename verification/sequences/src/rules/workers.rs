@@ -5,6 +5,7 @@ use pool_core::{AfterPanic, Call, Mode, Next, Origin, Outcome, Stage, Start, Sup
 
 use super::driver::Driver;
 use super::reference::{Place, Worker};
+use super::shortcuts::check_quiet_finish;
 use super::token::{Token, id, locked};
 
 impl Driver {
@@ -38,6 +39,7 @@ impl Driver {
         let worker = self.pool.workers[at].id;
         let task = self.pool.at(Place::Running(worker)).next();
         self.end_task(at, task.expect("it is running"), outcome);
+        check_quiet_finish(&self.core, worker);
         let (next, mut effects) = locked(|| self.core.finish(worker, outcome));
         let condemned = self.pool.workers[at].condemned;
         let state = if condemned { Leaving } else { Called };
@@ -151,6 +153,15 @@ impl Driver {
         }
         self.pool.supply = Supply::Failed;
         self.absorb(effects);
+    }
+
+    pub fn reinforce(&mut self) {
+        let effects = locked(|| self.core.reinforce());
+        assert_eq!(effects.call.is_some(), self.pool.can_use_a_worker());
+        assert!(effects.wake.is_empty());
+        if let Some(call) = effects.call {
+            self.call(call);
+        }
     }
 
     pub fn condemn(&mut self, at: usize) {

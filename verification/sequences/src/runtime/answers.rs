@@ -94,7 +94,10 @@ impl Ledger {
         );
         let book = self.book();
         let task = &book.tasks[id];
-        assert!(task.captures_dropped, "P13: task {id} has not been dropped");
+        assert!(
+            task.may_resolve_as(outcome),
+            "P13: task {id} has not been dropped"
+        );
         assert!(
             self.explains(&book, task, outcome),
             "P1: {outcome:?}: {task:?}"

@@ -58,7 +58,7 @@ impl Members {
         let fits = |&member: &usize| {
             let task = &book.tasks[member];
             id.is_none_or(|id| id == member)
-                && task.captures_dropped
+                && task.may_resolve_as(outcome)
                 && self.ledger.explains(&book, task, outcome)
         };
         assert!(self.ids.iter().any(fits), "P1: {outcome:?} fits no member");

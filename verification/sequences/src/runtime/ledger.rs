@@ -70,6 +70,11 @@ pub struct Record {
 }
 
 impl Record {
+    /// P13, and its exception: a worker does not wait for the fate of a task that was handed back.
+    pub fn may_resolve_as(&self, outcome: Outcome) -> bool {
+        self.captures_dropped || (outcome == Outcome::HandedBack && worker().is_some())
+    }
+
     pub fn is_on_a_worker(&self) -> bool {
         self.worker.is_some() && !self.captures_dropped
     }

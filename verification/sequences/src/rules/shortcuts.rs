@@ -1,0 +1,42 @@
+//! A shortcut either declines and changes nothing, or does what the general transition would.
+
+use pool_core::{Core, Mode, Next, Outcome, Request, Verdict, Waiter, WorkerId};
+
+use super::token::{Token, locked};
+
+type Tokens = Core<Token, Token, Token>;
+
+pub fn check_quiet_submit(core: &Tokens, request: Request) {
+    if request.mode == Mode::Start || !core.is_quiet() {
+        return;
+    }
+    let (mut short, mut general) = (core.clone(), core.clone());
+    let answer = locked(|| short.submit_quietly(Token(0), request.priority));
+    let (verdict, effects) = general.submit(Token(0), request, &mut Waiter::new());
+    let same = matches!(
+        verdict,
+        Verdict::Accepted { ticket, admitted, victim: None } if (ticket, admitted) == answer
+    );
+    assert!(same, "the shortcut gives {answer:?}, not {verdict:?}");
+    assert!(effects.is_empty(), "the shortcut loses {effects:?}");
+    assert_same_state(&short, &general);
+}
+
+pub fn check_quiet_finish(core: &Tokens, worker: WorkerId) {
+    let mut short = core.clone();
+    let Some(answer) = locked(|| short.finish_quietly()) else {
+        return assert_same_state(&short, core);
+    };
+    let mut general = core.clone();
+    let (next, effects) = general.finish(worker, Outcome::Completed);
+    let same =
+        matches!(&next, Next::Run(ticket, task) if (*ticket, task.0) == (answer.0, answer.1.0));
+    assert!(same, "the shortcut gives {answer:?}, not {next:?}");
+    assert!(effects.is_empty(), "the shortcut loses {effects:?}");
+    assert_same_state(&short, &general);
+}
+
+fn assert_same_state(short: &Tokens, general: &Tokens) {
+    assert_eq!(short.snapshot(), general.snapshot());
+    assert_eq!(short.stats(), general.stats());
+}
