@@ -116,6 +116,7 @@ impl Exploration {
             Self { name, bounds }
         };
         vec![
+            exploration("basic", &|_| {}),
             exploration("policies", &|it| {
                 (it.submitters, it.failed_starts) = (1, true);
                 it.policies = EVERY_POLICY;

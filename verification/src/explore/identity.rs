@@ -35,10 +35,9 @@ impl World {
             stage,
             paused,
             supply,
-            // `reconcile` has matched these three with the ledger.
-            ready: _,
-            queued: _,
-            idle: _,
+            ready,
+            queued,
+            idle,
             loose,
             workers: _,
             submitters: (asleep, woken),
@@ -64,6 +63,8 @@ impl World {
         (rules, stage, paused, supply, loose, armed.len()).hash(&mut id);
         (our_rules, our_stage, our_paused, start_failed, unsettled).hash(&mut id);
         (waiting.len(), submitters.len(), asleep.len(), woken).hash(&mut id);
+        // `reconcile` compares these lists with the ledger's, entry by entry.
+        (ready.len(), queued.each_ref().map(Vec::len), idle.len()).hash(&mut id);
         for task in waiting {
             (task.queued, hook_of(Some(task), armed)).hash(&mut id);
         }

@@ -10,7 +10,7 @@ use super::world::{Phase, World};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Submit(Request),
-    Retry(usize),
+    Retry(usize, Origin),
     GiveUp { submitter: usize, timed_out: bool },
     WarmUp(usize),
     Arrive(usize),
@@ -38,7 +38,8 @@ impl World {
     pub fn steps(&self, bounds: &Bounds, steps: &mut Vec<Step>) {
         // A start hook, a task and a stop hook all submit as the pool's own.
         let origins = [Origin::Outside, Origin::Own];
-        for &origin in &origins[..=usize::from(!self.workers.is_empty())] {
+        let origins = &origins[..=usize::from(!self.workers.is_empty())];
+        for &origin in origins {
             for mode in [Mode::Wait, Mode::Try, Mode::Start] {
                 steps.extend(bounds.priorities.iter().map(|&priority| {
                     Step::Submit(Request {
@@ -50,7 +51,8 @@ impl World {
             }
         }
         for submitter in 0..self.submitters.len() {
-            steps.push(Step::Retry(submitter));
+            // A future that began to wait outside may be polled next by one of the pool's tasks.
+            steps.extend(origins.iter().map(|&origin| Step::Retry(submitter, origin)));
             steps.extend(BOTH.map(|timed_out| Step::GiveUp {
                 submitter,
                 timed_out,
@@ -127,7 +129,7 @@ impl World {
         let rank = self.is_owed(step).then(|| self.rank());
         match step {
             Step::Submit(request) => self.submit(request, bounds.hooks),
-            Step::Retry(submitter) => self.retry(submitter, bounds.hooks),
+            Step::Retry(submitter, origin) => self.retry(submitter, origin, bounds.hooks),
             Step::GiveUp {
                 submitter,
                 timed_out,
@@ -172,7 +174,7 @@ impl World {
         match step {
             Step::WarmUp(_) | Step::Arrive(_) | Step::Exit(_) | Step::Settle => true,
             Step::Wake { worker, .. } => !matches!(self.workers[worker].phase, Phase::Idle { .. }),
-            Step::Retry(submitter) => self.submitters[submitter].woken,
+            Step::Retry(submitter, _) => self.submitters[submitter].woken,
             Step::Watch(_) => self.watcher.as_ref().is_some_and(|watcher| watcher.woken),
             _ => false,
         }

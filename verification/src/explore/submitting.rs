@@ -20,11 +20,12 @@ impl World {
     }
 
     /// A waiting submitter wakes, with or without cause.
-    pub fn retry(&mut self, index: usize, armed: bool) {
+    pub fn retry(&mut self, index: usize, origin: Origin, armed: bool) {
         let submitter = self.submitters.remove(index);
         let request = Request {
+            mode: Mode::Wait,
+            origin,
             priority: submitter.priority,
-            ..Request::default()
         };
         let closed = self.stage != Stage::Open;
         self.findings.note(Sight::WaiterRefused, closed);

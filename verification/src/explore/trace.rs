@@ -69,7 +69,10 @@ impl World {
                 self.totals.submitted + 1,
                 priority(Some(request.priority)),
             ),
-            Step::Retry(index) => format!("{} wakes{cause}", submitter(index)),
+            Step::Retry(index, Origin::Own) => {
+                format!("{} is polled on a worker", submitter(index))
+            }
+            Step::Retry(index, _) => format!("{} wakes{cause}", submitter(index)),
             Step::GiveUp {
                 submitter: index, ..
             } => format!("{} gives up", submitter(index)),
