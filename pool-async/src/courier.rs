@@ -3,14 +3,17 @@
 //! Room is set aside for a submitter from the moment it is woken. A stream may not be polled again
 //! for a long time, and its consumer may be waiting for that very room. So the wake itself takes it.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 use std::task::{Poll, Wake, Waker};
 
-use pool_core::Ticket;
-use pool_sync::common::platform::Mutex;
+use pool_core::{Origin, Ticket};
+use pool_sync::common::platform::{Mutex, per_thread};
 use pool_sync::common::{Shared, Submission};
 
+use crate::current;
 use crate::executor::Futures;
 
 pub(crate) struct Courier {
@@ -21,6 +24,8 @@ pub(crate) struct Courier {
 struct Inner {
     state: State,
     consumer: Option<Waker>,
+    /// That of the map, and not of whoever happens to wake the courier.
+    origin: Origin,
 }
 
 enum State {
@@ -36,13 +41,13 @@ enum State {
 }
 
 impl Courier {
-    pub fn send(pool: &Arc<Shared<Futures>>, mut submission: Submission<Futures>) -> Arc<Self> {
-        submission.outside = true;
+    pub fn send(pool: &Arc<Shared<Futures>>, submission: Submission<Futures>) -> Arc<Self> {
         let courier = Arc::new(Self {
             pool: pool.clone(),
             inner: Mutex::new(Inner {
                 state: State::InLine(submission),
                 consumer: None,
+                origin: Origin::Outside,
             }),
         });
         courier.wake_by_ref();
@@ -50,7 +55,12 @@ impl Courier {
     }
 
     /// The pool's answer. Until there is one, `waker` is woken by it.
-    pub fn poll(&self, waker: &Waker) -> Poll<Option<Ticket>> {
+    pub fn poll(self: &Arc<Self>, waker: &Waker) -> Poll<Option<Ticket>> {
+        // The map has moved into one of the pool's tasks, which must not wait for room (P10).
+        if current::host_in(&self.pool).is_some() {
+            self.inner.lock().origin = Origin::Own;
+            self.wake_by_ref();
+        }
         let mut waker = Some(waker.clone());
         let mut inner = self.inner.lock();
         if let State::Answered(ticket) = inner.state {
@@ -80,6 +90,7 @@ impl Courier {
     fn try_until_asleep(self: &Arc<Self>, mut submission: Submission<Futures>) {
         let waker = Waker::from(self.clone());
         loop {
+            submission.origin = Some(self.inner.lock().origin);
             let answer = submission.poll_in_line(&self.pool, &waker);
             let answer = answer.map(|answer| self.pool.keep_if_refused(answer));
             let mut inner = self.inner.lock();
@@ -111,10 +122,39 @@ impl Wake for Courier {
         match mem::replace(&mut inner.state, State::Trying) {
             State::InLine(submission) => {
                 drop(inner);
-                self.try_until_asleep(submission);
+                take_turn(self.clone(), submission);
             }
             State::Trying | State::TryAgain => inner.state = State::TryAgain,
             over => inner.state = over,
         }
+    }
+}
+
+/// One courier's attempt can wake the next, so attempts on one thread queue up and do not recurse.
+fn take_turn(courier: Arc<Courier>, submission: Submission<Futures>) {
+    type Turns = VecDeque<(Arc<Courier>, Submission<Futures>)>;
+
+    per_thread! {
+        /// `Some` while this thread is making an attempt.
+        static LATER: RefCell<Option<Turns>> = const { RefCell::new(None) };
+    }
+
+    let mut turn = Some((courier, submission));
+    let _ = LATER.try_with(|later| match &mut *later.borrow_mut() {
+        Some(later) => later.extend(turn.take()),
+        none => *none = Some(Turns::new()),
+    });
+    while let Some((courier, submission)) = turn {
+        courier
+            .pool
+            .contain(&None, || courier.try_until_asleep(submission));
+        drop(courier);
+        let next = LATER.try_with(|later| {
+            let mut later = later.borrow_mut();
+            let next = later.as_mut()?.pop_front();
+            later.take_if(|_| next.is_none());
+            next
+        });
+        turn = next.ok().flatten();
     }
 }

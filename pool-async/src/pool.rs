@@ -86,6 +86,7 @@ impl Pool {
     /// picked up, in the order in which they would have started. Does not wait.
     ///
     /// A map's futures are neither cancelled nor handed back: the map drives those left unstarted.
+    /// If one of them awaits a handed-back task, it goes on once that [`Unrun`] is run or dropped.
     pub fn shutdown_now(&self) -> Vec<Unrun> {
         self.shared.abort().into_iter().map(Unrun).collect()
     }

@@ -7,22 +7,21 @@ use core::mem;
 /// copy all of it under the pool's lock, and keep it afterwards.
 const BLOCK: usize = 256;
 
-/// A removed entry leaves its key behind as a hole, so that the keys stay searchable.
-type Block<T> = VecDeque<(u64, Option<T>)>;
+type Block<T> = VecDeque<(u64, T)>;
 
 /// Values in the order of their keys, which must rise with every push.
 ///
-/// Both ends cost O(1), and removal by key O(log n), amortised. Memory follows the length.
+/// Both ends cost O(1). Removal by key is a binary search and a shift within one block. Memory
+/// follows the length.
 #[derive(Clone, Debug)]
 pub struct Lane<T> {
     len: usize,
-    /// Empty only if the lane is. The first and the last entry of a lane are never holes.
+    /// Empty only if the lane is.
     oldest: Block<T>,
     /// None of these is empty.
     newer: VecDeque<Block<T>>,
     /// The last block to be emptied, so that a steady backlog allocates nothing.
     spare: Block<T>,
-    holes: usize,
 }
 
 impl<T> Default for Lane<T> {
@@ -32,7 +31,6 @@ impl<T> Default for Lane<T> {
             oldest: Block::new(),
             newer: VecDeque::new(),
             spare: Block::new(),
-            holes: 0,
         }
     }
 }
@@ -52,10 +50,10 @@ impl<T> Lane<T> {
     #[inline(always)]
     pub fn push(&mut self, key: u64, value: T) {
         debug_assert!(self.newest_key() < Some(key), "keys must rise");
-        if self.newest_block().len() == BLOCK {
+        if self.block_mut(self.newer.len()).len() == BLOCK {
             self.add_block();
         }
-        self.newest_block().push_back((key, Some(value)));
+        self.block_mut(self.newer.len()).push_back((key, value));
         self.len += 1;
     }
 
@@ -68,30 +66,19 @@ impl<T> Lane<T> {
     /// The highest key.
     #[inline]
     pub fn newest_key(&self) -> Option<u64> {
-        let block = self.newer.back().unwrap_or(&self.oldest);
-        block.back().map(|entry| entry.0)
+        self.block(self.newer.len()).back().map(|entry| entry.0)
     }
 
     /// Takes the value with the lowest key.
     #[inline(always)]
     pub fn pop_oldest(&mut self) -> Option<(u64, T)> {
-        let (key, value) = self.oldest.pop_front()?;
-        self.len -= 1;
-        if self.holes != 0 || (self.oldest.is_empty() && self.len != 0) {
-            self.trim();
-        }
-        value.map(|value| (key, value))
+        self.take_from(0, Block::pop_front)
     }
 
     /// Takes the value with the highest key.
     #[inline(always)]
     pub fn pop_newest(&mut self) -> Option<(u64, T)> {
-        let (key, value) = self.newest_block().pop_back()?;
-        self.len -= 1;
-        if self.newest_block().is_empty() || self.holes != 0 {
-            self.trim();
-        }
-        value.map(|value| (key, value))
+        self.take_from(self.newer.len(), Block::pop_back)
     }
 
     /// Takes the value under `key`, if it is here.
@@ -100,35 +87,29 @@ impl<T> Lane<T> {
         if self.oldest_key()? == key {
             return self.pop_oldest().map(|(_, value)| value);
         }
-        if self.newest_key()? == key {
-            return self.pop_newest().map(|(_, value)| value);
-        }
-        let (block, Ok(index)) = self.locate(key) else {
-            return None;
-        };
-        let block = match block {
-            0 => &mut self.oldest,
-            _ => &mut self.newer[block - 1],
-        };
-        let value = block[index].1.take()?;
-        self.len -= 1;
-        self.holes += 1;
-        self.trim();
-        Some(value)
+        let (number, index) = self.locate(key);
+        let entry = self.take_from(number, |block| {
+            let entry = block.remove(index.ok()?);
+            // Or a few scattered survivors would keep the memory of a whole backlog.
+            if block.len() * 8 < block.capacity() {
+                block.shrink_to(block.len().next_power_of_two() * 2);
+            }
+            entry
+        });
+        entry.map(|(_, value)| value)
     }
 
     /// Whether there is a value under `key`.
     pub fn contains(&self, key: u64) -> bool {
-        let (block, index) = self.locate(key);
-        index.is_ok_and(|index| self.block(block)[index].1.is_some())
+        self.locate(key).1.is_ok()
     }
 
     /// The entries whose key is at least `key`, lowest key first.
     pub fn iter_from(&self, key: u64) -> impl Iterator<Item = (u64, &T)> {
-        let (block, Ok(index) | Err(index)) = self.locate(key);
-        let later = self.newer.range(block..).flatten();
-        let entries = self.block(block).range(index..).chain(later);
-        entries.filter_map(|(key, value)| Some((*key, value.as_ref()?)))
+        let (number, Ok(index) | Err(index)) = self.locate(key);
+        let later = self.newer.range(number..).flatten();
+        let entries = self.block(number).range(index..).chain(later);
+        entries.map(|(key, value)| (*key, value))
     }
 
     /// The entries, lowest key first.
@@ -137,25 +118,42 @@ impl<T> Lane<T> {
     }
 
     /// The number of the block where `key` belongs, and the result of searching it.
+    #[inline]
     fn locate(&self, key: u64) -> (usize, Result<usize, usize>) {
-        let block = self.newer.partition_point(|block| block[0].0 <= key);
-        (
-            block,
-            self.block(block)
-                .binary_search_by_key(&key, |entry| entry.0),
-        )
-    }
-
-    fn block(&self, number: usize) -> &Block<T> {
-        match number {
-            0 => &self.oldest,
-            _ => &self.newer[number - 1],
+        let number = count_up_to(&self.newer, key, |block| block[0].0);
+        let block = self.block(number);
+        match count_up_to(block, key, |entry| entry.0) {
+            after @ 1.. if block[after - 1].0 == key => (number, Ok(after - 1)),
+            after => (number, Err(after)),
         }
     }
 
-    #[inline]
-    fn newest_block(&mut self) -> &mut Block<T> {
-        self.newer.back_mut().unwrap_or(&mut self.oldest)
+    #[inline(always)]
+    fn block(&self, number: usize) -> &Block<T> {
+        number
+            .checked_sub(1)
+            .map_or(&self.oldest, |index| &self.newer[index])
+    }
+
+    #[inline(always)]
+    fn block_mut(&mut self, number: usize) -> &mut Block<T> {
+        number
+            .checked_sub(1)
+            .map_or(&mut self.oldest, |index| &mut self.newer[index])
+    }
+
+    #[inline(always)]
+    fn take_from(
+        &mut self,
+        number: usize,
+        take: impl FnOnce(&mut Block<T>) -> Option<(u64, T)>,
+    ) -> Option<(u64, T)> {
+        let entry = take(self.block_mut(number))?;
+        self.len -= 1;
+        if self.block(number).is_empty() && self.len != 0 {
+            self.drop_block(number);
+        }
+        Some(entry)
     }
 
     #[cold]
@@ -165,49 +163,24 @@ impl<T> Lane<T> {
         self.newer.push_back(block);
     }
 
-    /// Clears holes and empty blocks from both ends, and all holes once they outnumber the values.
-    #[inline(never)]
-    fn trim(&mut self) {
-        if self.holes > self.len {
-            return self.compact();
-        }
-        loop {
-            if let Some((_, None)) = self.oldest.front() {
-                self.oldest.pop_front();
-                self.holes -= 1;
-            } else if let Some((_, None)) = self.newest_block().back() {
-                self.newest_block().pop_back();
-                self.holes -= 1;
-            } else if let Some(block) = self.take_empty_block() {
-                self.spare = block;
-                self.newer
-                    .shrink_to(self.newer.len().next_power_of_two() * 4);
-            } else {
-                return;
-            }
-        }
-    }
-
-    fn take_empty_block(&mut self) -> Option<Block<T>> {
-        if self.newer.back()?.is_empty() {
-            self.newer.pop_back()
-        } else if self.oldest.is_empty() {
-            let next = self.newer.pop_front()?;
-            Some(mem::replace(&mut self.oldest, next))
-        } else {
-            None
-        }
-    }
-
     #[cold]
-    fn compact(&mut self) {
-        self.oldest.retain(|entry| entry.1.is_some());
-        self.len = self.oldest.len();
-        self.holes = 0;
-        for (key, value) in mem::take(&mut self.newer).into_iter().flatten() {
-            if let Some(value) = value {
-                self.push(key, value);
-            }
-        }
+    fn drop_block(&mut self, number: usize) {
+        let block = self
+            .newer
+            .remove(number.saturating_sub(1))
+            .expect("another block has a value");
+        self.spare = match number {
+            0 => mem::replace(&mut self.oldest, block),
+            _ => block,
+        };
+        self.newer
+            .shrink_to(self.newer.len().next_power_of_two() * 4);
     }
+}
+
+/// How many of the sorted `items` have a key of at most `key`. Most searches end near the front.
+#[inline]
+fn count_up_to<I>(items: &VecDeque<I>, key: u64, key_of: impl Fn(&I) -> u64) -> usize {
+    let near = (0..4).find(|&index| items.get(index).is_none_or(|item| key_of(item) > key));
+    near.unwrap_or_else(|| items.partition_point(|item| key_of(item) <= key))
 }

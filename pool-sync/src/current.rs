@@ -40,7 +40,7 @@ pub fn is_interrupted() -> bool {
     cancelled.unwrap_or(false) || aborted.unwrap_or(false)
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn replace_flag(flag: TaskFlag) -> TaskFlag {
     FLAG.try_with(|current| current.replace(flag))
         .ok()

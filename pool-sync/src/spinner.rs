@@ -38,8 +38,10 @@ impl Spinner {
         self.yields_first -= first;
         let mut looks = 0;
         let ended_in = (first..ROUNDS).find(|&round| {
-            if round != 0 {
-                platform::yield_now();
+            // A thread that has yielded cannot be woken early. If it was kept out for long it
+            // sleeps next time, which also lets the OS move it to a free core.
+            if round != 0 && platform::yield_now() {
+                self.skips = 1;
             }
             looks = 0;
             platform::spin_until(PAUSES, || {
@@ -59,7 +61,7 @@ impl Spinner {
         // Spins come in pairs, since the first may only bring the other thread awake.
         if !paid && self.misses.is_multiple_of(2) {
             self.misses = self.misses.min(2 * MAX_DOUBLINGS);
-            self.skips = (1 << (self.misses / 2)) - 2;
+            self.skips += (1 << (self.misses / 2)) - 2;
         }
     }
 }

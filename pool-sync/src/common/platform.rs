@@ -12,6 +12,7 @@ use std::cell::Cell;
 use std::io;
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 pub use std::sync::atomic::Ordering;
 
@@ -88,9 +89,11 @@ pub fn spin_until(pauses: u32, mut done: impl FnMut() -> bool) -> bool {
     done()
 }
 
-/// Lets another thread have this core.
-pub fn yield_now() {
+/// Lets another thread have this core. Returns whether one kept it for much of a time slice.
+pub fn yield_now() -> bool {
+    let before = now();
     std::thread::yield_now();
+    before.elapsed() > Duration::from_micros(200)
 }
 
 /// A mutex that lets a thread which is taking it in quick succession finish its run.

@@ -43,8 +43,8 @@ impl Terms {
 pub struct Submission<R: Runtime> {
     job: Option<Job<R>>,
     terms: Terms,
-    /// It may be polled on a worker's thread, and is not that worker's own.
-    pub outside: bool,
+    /// Who submits, if the thread that polls does not tell.
+    pub origin: Option<Origin>,
     waiter: Waiter<Waker>,
 }
 
@@ -54,7 +54,7 @@ impl<R: Runtime> Submission<R> {
         Self {
             job: Some(job),
             terms,
-            outside: false,
+            origin: None,
             waiter: Waiter::new(),
         }
     }
@@ -95,11 +95,13 @@ impl<R: Runtime> Submission<R> {
         mut core: Locked<'_, R>,
     ) -> Poll<Answer<R>> {
         let Terms { mode, priority, .. } = self.terms;
-        let origin = if !self.outside && R::is_own(pool) {
-            Origin::Own
-        } else {
-            Origin::Outside
-        };
+        let origin = self.origin.unwrap_or_else(|| {
+            if R::is_own(pool) {
+                Origin::Own
+            } else {
+                Origin::Outside
+            }
+        });
         let request = Request {
             mode,
             origin,
