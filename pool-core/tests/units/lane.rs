@@ -86,7 +86,7 @@ fn a_key_at_a_block_edge_is_removed_once() {
 }
 
 #[test]
-fn either_end_skips_whole_blocks_of_holes() {
+fn either_end_passes_over_blocks_that_were_removed_whole() {
     for pop in [Pair::pop_oldest, Pair::pop_newest] {
         let mut pair = Pair::with(8 * BLOCK);
         (3 * BLOCK - 1..=5 * BLOCK).for_each(|key| pair.remove(key));
@@ -96,9 +96,9 @@ fn either_end_skips_whole_blocks_of_holes() {
 }
 
 #[test]
-fn compaction_keeps_order_and_every_key_can_still_be_found() {
+fn scattered_survivors_keep_their_order_and_can_still_be_found() {
     let mut pair = Pair::with(5 * BLOCK);
-    let (kept, removed): (Vec<_>, Vec<_>) = (0..5 * BLOCK).partition(|key| key % 3 == 0);
+    let (kept, removed): (Vec<_>, Vec<_>) = (0..5 * BLOCK).partition(|key| key % 20 == 0);
     removed.into_iter().for_each(|key| pair.remove(key));
     pair.push(1);
     pair.compare_all();

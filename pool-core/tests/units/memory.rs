@@ -3,8 +3,8 @@
 use allocation_counter::measure;
 use pool_core::{Call, Core, Lane, Next, Outcome, Request, Rules, Waiter};
 
-/// A key, and a value with the tag that marks a hole.
-const ENTRY: i64 = size_of::<(u64, Option<u64>)>() as i64;
+/// A key and a value.
+const ENTRY: i64 = size_of::<(u64, u64)>() as i64;
 /// What an emptied lane may keep: two blocks of 256 and a short list of blocks.
 const KEPT: i64 = 2 * 256 * ENTRY + 512;
 const BURST: u64 = 30_000;
@@ -51,16 +51,16 @@ fn memory_goes_back_however_a_burst_is_drained() {
 }
 
 #[test]
-fn holes_never_take_more_than_the_values_do() {
-    for every in [2, 3, 5, 100] {
+fn scattered_survivors_keep_at_most_eight_times_their_size() {
+    for every in [2, 8, 9, 30, 100] {
         let held = held_after(|lane| {
-            fill(lane, 0..BURST + 1);
+            fill(lane, 0..BURST);
             for key in (0..BURST).filter(|key| key % every != 0) {
                 lane.remove(key);
             }
         });
         let values = (BURST / every) as i64;
-        assert!(held <= values * ENTRY * 21 / 10 + KEPT, "{held} bytes");
+        assert!(held <= 8 * values * ENTRY + KEPT, "{held} bytes");
     }
 }
 
@@ -78,17 +78,18 @@ fn cancelling_behind_a_stuck_task_gains_no_memory() {
 
 #[test]
 fn a_steady_backlog_allocates_nothing() {
-    type Turn = fn(&mut Lane<u64>, u64);
-    let turns: [(u64, Turn); 4] = [
-        (1000, |lane, _| _ = lane.pop_oldest()),
-        // Each push opens a block, and each pop closes it.
-        (1024, |lane, _| _ = lane.pop_newest()),
-        (1000, |lane, key| _ = lane.remove(key)),
-        // Holes that drift to the front are dropped there, with no need to compact.
-        (2000, |lane, key| match key % 2 {
-            0 => _ = lane.pop_oldest(),
-            _ => _ = lane.remove(key - 501),
-        }),
+    type Take = fn(&mut Lane<u64>, u64);
+    let (oldest, newest, by_key): (Take, Take, Take) = (
+        |lane, _| _ = lane.pop_oldest(),
+        |lane, _| _ = lane.pop_newest(),
+        |lane, key| _ = lane.remove(key),
+    );
+    // At 1,024 each push opens a block, and taking that value closes it.
+    let turns = [
+        (1000, oldest),
+        (1024, newest),
+        (1000, by_key),
+        (1024, by_key),
     ];
     for (backlog, take) in turns {
         let mut lane = Lane::default();
@@ -105,30 +106,24 @@ fn a_steady_backlog_allocates_nothing() {
 
 #[test]
 fn a_backlog_that_halves_is_not_copied() {
-    let takes: [fn(&mut Lane<u64>, u64); 2] = [
-        |lane, _| _ = lane.pop_oldest(),
-        |lane, step| _ = lane.remove(step + 1),
-    ];
-    for take in takes {
-        let mut lane = Lane::default();
-        fill(&mut lane, 0..1 << 14);
-        let halving = measure(|| (0..1 << 13).for_each(|step| take(&mut lane, step)));
-        assert_eq!((lane.len(), halving.count_total), (1 << 13, 0));
-    }
-}
-
-#[test]
-fn removing_by_key_compacts_rarely() {
     let mut lane = Lane::default();
-    fill(&mut lane, 0..4096);
-    let removal = measure(|| (1..4095).for_each(|key| _ = lane.remove(key)));
-    // Each compaction copies half as much as the one before.
-    let copied = removal.bytes_total as i64;
-    assert!(copied <= 4096 * ENTRY, "{copied} bytes");
+    fill(&mut lane, 0..1 << 14);
+    let halving = measure(|| (0..1 << 13).for_each(|_| _ = lane.pop_oldest()));
+    assert_eq!((lane.len(), halving.count_total), (1 << 13, 0));
 }
 
 #[test]
-fn the_worker_table_goes_back_once_every_worker_has_left() {
+fn a_block_shrinks_only_below_an_eighth_and_leaves_room_to_double() {
+    let mut lane = Lane::default();
+    fill(&mut lane, 0..256);
+    let to_an_eighth = measure(|| (32..256).for_each(|key| _ = lane.remove(key)));
+    assert_eq!(to_an_eighth.count_total, 0);
+    assert!(measure(|| _ = lane.remove(31)).bytes_current < 0);
+    assert_eq!(measure(|| fill(&mut lane, 31..62)).count_total, 0);
+}
+
+#[test]
+fn the_memory_of_workers_goes_back_once_every_worker_has_left() {
     let rules = Rules {
         keep_alive: false,
         ..Rules::new(usize::MAX)
