@@ -42,7 +42,9 @@ pub fn faults(scratch: &Scratch, only: Option<u8>) -> Result<bool> {
         let result = match control.and_then(|()| catch(scratch, planting)) {
             Ok(failure) => {
                 if only.is_some() {
-                    println!("{planting}\n{}", failure.steps);
+                    // A scenario's own replay command would run the source without the fault.
+                    let steps = failure.steps.split("Replay: ").next().unwrap_or_default();
+                    println!("{planting}\n{steps}");
                 }
                 format!("caught: {}", failure.reason)
             }
