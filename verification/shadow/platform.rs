@@ -104,8 +104,9 @@ pub fn spin_until(_pauses: u32, mut done: impl FnMut() -> bool) -> bool {
     hit
 }
 
-pub fn yield_now() {
+pub fn yield_now() -> bool {
     HAS_YIELDED.with(|has| has.set(true));
+    false
 }
 
 /// Waiting for a lull only delays the lock, as the checker may do anyway.

@@ -3,6 +3,8 @@
 //! A test inside `everywhere` runs on each supported executor. A test inside `by_hand` polls the
 //! workers itself, so it can assert exact orders, and that something has *not* happened.
 
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
+
 mod support;
 
 mod back_pressure;

@@ -1,5 +1,7 @@
 //! What a user of `pool-sync` can rely on, shown through its public interface on real threads.
 
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
+
 #[path = "../support/mod.rs"]
 mod support;
 

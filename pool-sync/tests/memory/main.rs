@@ -1,6 +1,8 @@
 //! Bytes and allocations, counted exactly (P14). The count is process-wide, so each test has a
 //! process of its own. Run with `--nocapture` to see the figures.
 
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
+
 #[path = "../support/mod.rs"]
 mod support;
 

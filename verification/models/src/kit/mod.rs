@@ -16,6 +16,7 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+pub use compose::Map;
 pub(crate) use pool::pool;
 pub use pool::{Backlink, Join, Pool};
 pub use signals::{Gate, Gauge};

@@ -14,9 +14,9 @@ use pool_sync::{JoinError, Task as _};
 use crate::kit::{Setup, thread};
 
 scenarios! {
-    a_chunk_is_reused_only_after_its_last_lease [P1 P14] Sync: 2;
-    a_chunk_is_freed_once_by_whoever_is_last [P1 P14] Sync: 2;
-    large_tasks_arrive_whole [P1 P14] Sync: 2;
+    a_chunk_is_reused_only_after_its_last_lease [P1 P14] Sync: unbounded;
+    a_chunk_is_freed_once_by_whoever_is_last [P1 P14] Sync: unbounded;
+    large_tasks_arrive_whole [P1 P14] Sync: 5;
 }
 
 /// Words in a task of which a chunk that was made for a small one holds only one.

@@ -7,13 +7,13 @@ use checker::{coin, sometimes};
 use crate::kit::{Gate, Probe, Runtime, Setup, Task, thread};
 
 scenarios! {
-    a_group_yields_each_result_once [P1 P3 P13] Sync: 2, Async: 2;
-    a_group_yields_a_result_while_another_member_runs [P3] Sync: 2, Async: 2;
-    a_cancelled_group_ends [P1 P7 P12] Sync: 2, Async: 2;
-    a_group_ends_despite_shutdown_now [P1 P6] Sync: 2, Async: 2;
-    dropping_a_group_cancels_its_members [P1 P12] Sync: 2, Async: 2;
-    execute_all_keeps_order_and_capacity [P2 P3 P5] Sync: 2, Async: 2;
-    execute_all_hands_back_all_that_a_close_refuses [P1 P6] Sync: 2, Async: 2;
+    a_group_yields_each_result_once [P1 P3 P13] Sync: unbounded, Async: unbounded;
+    a_group_yields_a_result_while_another_member_runs [P3] Sync: 5, Async: 4;
+    a_cancelled_group_ends [P1 P7 P12] Sync: unbounded, Async: 5;
+    a_group_ends_despite_shutdown_now [P1 P6] Sync: 3, Async: 3;
+    dropping_a_group_cancels_its_members [P1 P12] Sync: 5, Async: 5;
+    execute_all_keeps_order_and_capacity [P2 P3 P5] Sync: 4, Async: 5;
+    execute_all_hands_back_all_that_a_close_refuses [P1 P6] Sync: 3, Async: 4;
 }
 
 fn probes(tasks: &[Task]) -> Vec<Probe> {

@@ -9,16 +9,16 @@ use futures_lite::future::poll_once;
 use crate::kit::{Gate, Join, Pool, Runtime, Setup, Tally, race, thread};
 
 scenarios! {
-    a_cancelled_task_is_dropped_or_run_but_not_both [P1 P12] Sync: 2, Async: 2;
-    a_hook_fires_only_for_a_task_that_started [P7] Sync: 2, Async: 2;
-    cancelling_a_running_task_fires_its_hook [P7] Sync: 2, Async: 2;
-    racing_shutdowns_fire_a_hook_once [P6 P7] Sync: 2, Async: 2;
-    cancel_racing_shutdown_now_fires_a_hook_once [P7] Sync: 2, Async: 2;
-    nothing_waits_for_a_slow_hook [P7] Sync: 2, Async: 2;
-    a_pending_future_is_dropped_when_interrupted [P1 P3] Async: 2;
-    a_cancel_frees_room_for_a_waiting_submitter [P3 P12] Sync: 2, Async: 2;
-    a_dropped_waiter_passes_on_its_turn [P3 P12] Sync: 2, Async: 2;
-    a_dropped_idle_watcher_leaves_the_others_theirs [P12] Async: 2;
+    a_cancelled_task_is_dropped_or_run_but_not_both [P1 P12] Sync: unbounded, Async: unbounded;
+    a_hook_fires_only_for_a_task_that_started [P7] Sync: unbounded, Async: unbounded;
+    cancelling_a_running_task_fires_its_hook [P7] Sync: 5, Async: 5;
+    racing_shutdowns_fire_a_hook_once [P6 P7] Sync: 3, Async: 3;
+    cancel_racing_shutdown_now_fires_a_hook_once [P7] Sync: 3, Async: 3;
+    nothing_waits_for_a_slow_hook [P7] Sync: 3, Async: 2;
+    a_pending_future_is_dropped_when_interrupted [P1 P3] Async: unbounded;
+    a_cancel_frees_room_for_a_waiting_submitter [P3 P12] Sync: unbounded, Async: unbounded;
+    a_dropped_waiter_passes_on_its_turn [P3 P12] Sync: unbounded, Async: 4;
+    a_dropped_idle_watcher_leaves_the_others_theirs [P12] Async: 5;
 }
 
 /// Starts a task that runs until its hook has fired, and waits until it is running.

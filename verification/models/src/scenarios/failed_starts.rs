@@ -7,8 +7,8 @@ use crate::kit::{Gate, Join, Pool, Setup, Tally, intended_panic, pool, race};
 
 scenarios! {
     a_failed_start_loses_no_task_and_no_slot [P1 P11] Sync: 2, Async: 2;
-    a_live_worker_covers_for_one_that_failed_to_start [P3 P11] Sync: 2, Async: 2;
-    a_failed_replacement_resolves_what_is_queued [P9 P11] Sync: 2, Async: 2;
+    a_live_worker_covers_for_one_that_failed_to_start [P3 P11] Sync: 3, Async: 3;
+    a_failed_replacement_resolves_what_is_queued [P9 P11] Sync: 2, Async: 3;
     a_failed_start_does_not_hang_shutdown [P6 P11] Sync: 2, Async: 2;
     a_panicking_start_hook_is_tried_again_only_once [P9 P11] Sync: 2;
     a_worker_that_the_executor_drops_leaves_no_handle_pending [P1 P11] Async: 2;

@@ -6,15 +6,15 @@ use pool_sync::{Outcome, Reason, WhenFull};
 use crate::kit::{Gate, Gauge, Join, Pool, Setup, pool, race};
 
 scenarios! {
-    racing_submitters_never_exceed_the_limit [P2] Sync: 2, Async: 2;
-    racing_try_starts_take_each_slot_once [P2] Sync: 2, Async: 2;
-    racing_submitters_fill_the_queue_exactly [P1 P2] Sync: 2, Async: 2;
-    finishing_workers_take_a_queued_task_once [P1 P2] Sync: 2, Async: 2;
-    a_task_is_either_discarded_or_run [P1 P2] Sync: 2, Async: 2;
-    raising_the_limit_starts_queued_tasks [P2 P3] Sync: 2, Async: 2;
-    a_lowered_limit_holds_at_once [P2] Sync: 2, Async: 2;
-    lowering_the_limit_strands_no_task [P3] Sync: 2, Async: 2;
-    lowering_the_limit_retires_idle_workers [P2 P4 P14] Sync: 2;
+    racing_submitters_never_exceed_the_limit [P2] Sync: 5, Async: unbounded;
+    racing_try_starts_take_each_slot_once [P2] Sync: unbounded, Async: unbounded;
+    racing_submitters_fill_the_queue_exactly [P1 P2] Sync: unbounded, Async: unbounded;
+    finishing_workers_take_a_queued_task_once [P1 P2] Sync: 3, Async: 4;
+    a_task_is_either_discarded_or_run [P1 P2] Sync: 5, Async: unbounded;
+    raising_the_limit_starts_queued_tasks [P2 P3] Sync: 3, Async: 4;
+    a_lowered_limit_holds_at_once [P2] Sync: 3, Async: 4;
+    lowering_the_limit_strands_no_task [P3] Sync: 3, Async: 4;
+    lowering_the_limit_retires_idle_workers [P2 P4 P14] Sync: 3;
 }
 
 async fn racing_submitters_never_exceed_the_limit(s: Setup) {

@@ -1,19 +1,22 @@
 //! Maps: in order, and never cut short.
 
 use checker::{Fault, Plain, allow, coin, sometimes};
+use futures_lite::future::poll_once;
 use pool_sync::WhenFull;
 
-use crate::kit::{Gate, Pool, Setup, Tally, Task, pool, thread};
+use crate::kit::{Gate, Join, Map, Pool, Probe, Setup, Tally, Task, pool, thread};
 
 scenarios! {
-    a_map_keeps_its_order_behind_a_slow_item [P3 P5] Sync: 2, Async: 2;
-    a_map_waits_for_room [P2 P3] Sync: 2, Async: 2;
-    a_shutdown_does_not_shorten_a_map [P1 P6] Sync: 2, Async: 2;
-    a_discard_does_not_shorten_a_map [P1] Sync: 2, Async: 2;
-    a_failed_start_does_not_shorten_a_map [P1 P11] Sync: 2, Async: 2;
-    a_dropped_worker_does_not_shorten_a_map [P1 P11] Async: 2;
-    a_map_dropped_during_shutdown_now_drops_every_item [P1 P12] Sync: 2, Async: 2;
-    map_init_lends_a_state_to_one_call_at_a_time [P1 P8] Sync: 2, Async: 2;
+    a_map_keeps_its_order_behind_a_slow_item [P3 P5] Sync: 3, Async: 3;
+    a_map_waits_for_room [P2 P3] Sync: 5, Async: 4;
+    a_shutdown_does_not_shorten_a_map [P1 P6] Sync: 3, Async: 3;
+    a_discard_does_not_shorten_a_map [P1] Sync: 4, Async: 5;
+    a_failed_start_does_not_shorten_a_map [P1 P11] Sync: 5, Async: unbounded;
+    a_dropped_worker_does_not_shorten_a_map [P1 P11] Async: 3;
+    a_map_dropped_during_shutdown_now_drops_every_item [P1 P12] Sync: 3, Async: 3;
+    map_init_lends_a_state_to_one_call_at_a_time [P1 P8] Sync: 3, Async: 3;
+    a_map_that_is_not_polled_keeps_no_room_from_others [P3 P12] Async: 3;
+    a_map_dropped_while_it_waits_for_room_leaves_the_line [P1 P12] Async: 4;
 }
 
 /// `tasks` are the scenario's first.
@@ -122,4 +125,40 @@ async fn map_init_lends_a_state_to_one_call_at_a_time(s: Setup) {
     sometimes("a state is reused", made.get() == 1);
     sometimes("two states are in use", made.get() == 2);
     pool.finish().await;
+}
+
+/// A paused pool without a queue, and a map whose only item waits for room in it.
+async fn waiting_map(s: &Setup) -> (Pool, Map, Probe) {
+    let (pool, task) = (s.bounded_pool(1, 0), s.task());
+    pool.pause();
+    let probe = task.probe();
+    let mut map = pool.map([task], 1);
+    assert!(
+        poll_once(map.next()).await.is_none(),
+        "P2: there was no room"
+    );
+    (pool, map, probe)
+}
+
+async fn a_map_that_is_not_polled_keeps_no_room_from_others(s: Setup) {
+    let (pool, map, _) = waiting_map(&s).await;
+    let control = pool.clone();
+    let resuming = thread("resumer", async move { control.resume() });
+    Join::all_complete(pool.spawn_each(s.tasks(s.size(1, 3))).await).await;
+    assert_eq!(map.collect().await, [1], "P1: the map lost its item");
+    resuming.join();
+    pool.finish().await;
+}
+
+async fn a_map_dropped_while_it_waits_for_room_leaves_the_line(s: Setup) {
+    let (pool, map, item) = waiting_map(&s).await;
+    let control = pool.clone();
+    let resuming = thread("resumer", async move { control.resume() });
+    drop(map);
+    resuming.join();
+    Join::all_complete(pool.spawn_each(s.tasks(s.size(1, 3))).await).await;
+    sometimes("the item runs", item.ran());
+    sometimes("the item is dropped unrun", !item.ran());
+    checker::settle();
+    pool.shutdown().await;
 }

@@ -1,19 +1,22 @@
 //! Tasks that submit to, and wait for, their own pool.
 
-use checker::{coin, sometimes};
+use checker::{Fault, allow, coin, sometimes};
 use futures_lite::future::{poll_once, yield_now};
 
 use crate::kit::{Gate, Gauge, Join, Pool, Setup, Task};
 
 scenarios! {
-    a_task_joins_its_children_in_a_pool_of_one [P2 P10] Sync: 2, Async: 2;
-    a_child_goes_to_its_parent_or_to_a_worker_but_not_both [P1 P10] Sync: 2, Async: 2;
-    a_guest_goes_ahead_of_pause_and_unrelated_work_does_not [P5 P10] Sync: 2, Async: 2;
-    a_task_never_waits_for_room_in_its_own_pool [P10] Sync: 2, Async: 2;
-    a_guest_has_an_interrupt_flag_of_its_own [P7 P10] Sync: 2;
-    a_guest_outlives_a_host_that_is_cancelled [P1 P10] Async: 2;
-    a_guest_whose_handle_is_dropped_still_ends [P1 P10] Async: 2;
-    a_task_consumes_a_map_and_a_group_of_its_own_pool [P10] Sync: 2, Async: 2;
+    a_task_joins_its_children_in_a_pool_of_one [P2 P10] Sync: 4, Async: unbounded;
+    a_child_goes_to_its_parent_or_to_a_worker_but_not_both [P1 P10] Sync: 3, Async: 4;
+    a_guest_goes_ahead_of_pause_and_unrelated_work_does_not [P5 P10] Sync: unbounded, Async: unbounded;
+    a_task_never_waits_for_room_in_its_own_pool [P10] Sync: 4, Async: 5;
+    a_guest_has_an_interrupt_flag_of_its_own [P7 P10] Sync: unbounded;
+    a_guest_outlives_a_host_that_is_cancelled [P1 P10] Async: 4;
+    a_guest_whose_handle_is_dropped_still_ends [P1 P10] Async: unbounded;
+    a_task_consumes_a_map_and_a_group_of_its_own_pool [P10] Sync: unbounded, Async: unbounded;
+    a_task_waiting_for_any_member_is_not_caught_in_a_slow_one [P3 P10] Sync: 3, Async: 3;
+    a_task_hosts_a_member_whose_worker_fails_to_start [P10 P11] Sync: 2, Async: 2;
+    a_task_whose_child_is_handed_back_still_ends [P6 P10] Sync: 4;
 }
 
 /// A task that spawns `children`, and waits for each.
@@ -155,4 +158,63 @@ async fn a_task_consumes_a_map_and_a_group_of_its_own_pool(s: Setup) {
     });
     pool.spawn(consumer).await.unwrap().completes().await;
     pool.finish().await;
+}
+
+async fn a_task_waiting_for_any_member_is_not_caught_in_a_slow_one(s: Setup) {
+    let (pool, gate) = (s.pool(3), Gate::after(1));
+    let (members, inside) = (vec![s.task().doing(gate.opened()), s.task()], pool.clone());
+    let consumer = s.task().doing(async move {
+        let mut group = inside.group_of(members).await;
+        let first = group.join_next().await.unwrap();
+        assert_eq!(
+            first.ok(),
+            Some(2),
+            "P1: a result came before its task ended"
+        );
+        checker::settle();
+        gate.signal();
+        group.join_all().await;
+    });
+    pool.spawn(consumer).await.unwrap().completes().await;
+    pool.finish().await;
+}
+
+/// The members need each other. The host may go to sleep while the second one's worker is on its
+/// way, and must hear that it has failed.
+async fn a_task_hosts_a_member_whose_worker_fails_to_start(s: Setup) {
+    let (pool, gate) = (s.pool(3), Gate::after(2));
+    let members = (0..2).map(|_| s.task().doing(gate.meet())).collect();
+    let inside = pool.clone();
+    let consumer = s.task().doing(async move {
+        allow(Fault::FailedStart, 1);
+        let results = inside.group_of(members).await.join_all().await;
+        assert!(results.iter().all(Result::is_ok), "P11: a member was lost");
+    });
+    pool.spawn(consumer).await.unwrap().completes().await;
+    pool.finish().await;
+}
+
+/// The caller keeps what was handed back until the pool has ended.
+async fn a_task_whose_child_is_handed_back_still_ends(s: Setup) {
+    let (pool, spawned, in_group) = (s.pool(s.size(1, 2)), Gate::after(1), coin());
+    let (child, inside, signal) = (pool.offer(s.task()), pool.clone(), spawned.clone());
+    let parent = s.task().doing(async move {
+        let result = if in_group {
+            let mut group = inside.threads().group();
+            group.spawn(child).unwrap();
+            signal.signal();
+            group.join_next().unwrap()
+        } else {
+            let handle = inside.threads().spawn(child).unwrap();
+            signal.signal();
+            handle.join()
+        };
+        sometimes("the child is handed back", result.is_err());
+    });
+    let parent = pool.spawn(parent).await.unwrap();
+    spawned.opened().await;
+    let unrun = pool.shutdown_now();
+    parent.completes().await;
+    pool.finish().await;
+    drop(unrun);
 }

@@ -7,12 +7,12 @@ use pool_sync::{Order, Reason};
 use crate::kit::{Join, Pool, Setup, pool, thread};
 
 scenarios! {
-    tasks_start_in_the_order_of_submission [P5] Sync: 2, Async: 2;
-    a_backlog_starts_in_the_chosen_order [P5] Sync: 2, Async: 2;
-    an_urgent_task_overtakes_a_draining_backlog [P5] Sync: 2, Async: 2;
-    pause_stops_a_draining_backlog [P3 P5] Sync: 2, Async: 2;
-    a_submit_racing_resume_is_run [P3] Sync: 2, Async: 2;
-    waiting_submitters_are_served_in_order [P3 P5] Sync: 2, Async: 2;
+    tasks_start_in_the_order_of_submission [P5] Sync: 5, Async: unbounded;
+    a_backlog_starts_in_the_chosen_order [P5] Sync: unbounded, Async: unbounded;
+    an_urgent_task_overtakes_a_draining_backlog [P5] Sync: 5, Async: 5;
+    pause_stops_a_draining_backlog [P3 P5] Sync: 5, Async: 5;
+    a_submit_racing_resume_is_run [P3] Sync: 4, Async: unbounded;
+    waiting_submitters_are_served_in_order [P3 P5] Sync: 3, Async: 3;
 }
 
 /// How many tasks have been given a slot so far.

@@ -6,10 +6,10 @@ use pool_sync::AfterPanic;
 use crate::kit::{Join, OnDrop, Setup, Tally, intended_panic, pool};
 
 scenarios! {
-    a_panic_does_not_strand_the_queue [P4 P9] Sync: 2, Async: 2;
-    a_panicking_destructor_costs_no_slot [P9 P12] Sync: 2, Async: 2;
-    panicking_hooks_are_contained [P7 P9] Sync: 2, Async: 2;
-    a_panicking_waker_costs_no_slot [P9] Sync: 2, Async: 2;
+    a_panic_does_not_strand_the_queue [P4 P9] Sync: 4, Async: unbounded;
+    a_panicking_destructor_costs_no_slot [P9 P12] Sync: 5, Async: 5;
+    panicking_hooks_are_contained [P7 P9] Sync: unbounded, Async: unbounded;
+    a_panicking_waker_costs_no_slot [P9] Sync: 5, Async: unbounded;
 }
 
 async fn a_panic_does_not_strand_the_queue(s: Setup) {

@@ -12,14 +12,14 @@ use pool_sync::WhenFull;
 use crate::kit::{Backlink, Gate, OnDrop, Pool, Setup, block_on, pool};
 
 scenarios! {
-    an_interrupt_hook_may_wait_for_a_task_that_calls_the_pool [P7 P8] Sync: 2, Async: 2;
-    reports_may_call_the_pool [P8 P9] Sync: 2, Async: 2;
-    worker_hooks_may_call_the_pool [P6 P8] Sync: 2;
-    a_destructor_may_call_the_pool_whatever_its_tasks_fate [P1 P8] Sync: 2, Async: 2;
-    a_destructor_may_shut_the_pool_down [P6 P8] Sync: 2, Async: 2;
-    a_result_may_call_the_pool_as_it_is_dropped [P8] Sync: 2, Async: 2;
-    wakers_may_call_the_pool [P8] Sync: 2, Async: 2;
-    iterators_may_call_the_pool [P8] Sync: 2, Async: 2;
+    an_interrupt_hook_may_wait_for_a_task_that_calls_the_pool [P7 P8] Sync: 4, Async: 3;
+    reports_may_call_the_pool [P8 P9] Sync: unbounded, Async: unbounded;
+    worker_hooks_may_call_the_pool [P6 P8] Sync: 4;
+    a_destructor_may_call_the_pool_whatever_its_tasks_fate [P1 P8] Sync: 5, Async: unbounded;
+    a_destructor_may_shut_the_pool_down [P6 P8] Sync: unbounded, Async: unbounded;
+    a_result_may_call_the_pool_as_it_is_dropped [P8] Sync: unbounded, Async: unbounded;
+    wakers_may_call_the_pool [P8] Sync: 4, Async: 4;
+    iterators_may_call_the_pool [P8] Sync: 5, Async: unbounded;
 }
 
 /// A call into the pool from `place`, which some execution must make.

@@ -6,13 +6,13 @@ use futures_lite::future::poll_once;
 use crate::kit::{OnDrop, Pool, Setup, Tally, pool, thread};
 
 scenarios! {
-    a_joined_task_has_freed_its_slot [P13] Sync: 2, Async: 2;
-    a_handle_and_the_figures_finish_together [P13] Sync: 2, Async: 2;
-    wait_idle_outlasts_every_task [P3 P13] Sync: 2, Async: 2;
-    wait_idle_outlasts_a_cancel_on_another_thread [P12 P13] Sync: 2, Async: 2;
-    a_handle_wakes_whoever_polled_it_last [P1 P3] Sync: 2, Async: 2;
-    a_result_whose_handle_is_dropped_is_dropped_once [P1 P8] Sync: 2, Async: 2;
-    each_task_is_reported_once_before_its_handle_resolves [P1 P13] Sync: 2, Async: 2;
+    a_joined_task_has_freed_its_slot [P13] Sync: unbounded, Async: unbounded;
+    a_handle_and_the_figures_finish_together [P13] Sync: unbounded, Async: unbounded;
+    wait_idle_outlasts_every_task [P3 P13] Sync: 5, Async: 5;
+    wait_idle_outlasts_a_cancel_on_another_thread [P12 P13] Sync: unbounded, Async: unbounded;
+    a_handle_wakes_whoever_polled_it_last [P1 P3] Sync: unbounded, Async: unbounded;
+    a_result_whose_handle_is_dropped_is_dropped_once [P1 P8] Sync: unbounded, Async: unbounded;
+    each_task_is_reported_once_before_its_handle_resolves [P1 P13] Sync: unbounded, Async: unbounded;
 }
 
 async fn a_slot_is_free(s: &Setup, pool: &Pool) {

@@ -11,15 +11,15 @@ use pool_sync::WhenFull;
 use crate::kit::{Pool, Setup, intended_panic, thread};
 
 scenarios! {
-    a_scope_outlasts_its_tasks_and_their_destructors [P1 P13] Sync: 2;
-    a_scope_outlasts_tasks_that_its_tasks_spawn [P1 P10] Sync: 2;
-    a_scope_outlasts_its_tasks_when_its_body_panics [P9] Sync: 2;
-    an_unjoined_panic_resumes_at_the_end_of_its_scope [P9] Sync: 2;
-    a_forgotten_handle_does_not_hang_its_scope [P1] Sync: 2;
-    a_scope_runs_what_shutdown_now_sheds [P1 P6] Sync: 2;
-    a_scope_runs_what_is_discarded_or_finds_no_worker [P1 P11] Sync: 2;
-    scopes_nest [P10] Sync: 2;
-    a_scope_outlasts_a_map_that_is_dropped_midway [P1 P12] Sync: 2;
+    a_scope_outlasts_its_tasks_and_their_destructors [P1 P13] Sync: 4;
+    a_scope_outlasts_tasks_that_its_tasks_spawn [P1 P10] Sync: 3;
+    a_scope_outlasts_its_tasks_when_its_body_panics [P9] Sync: unbounded;
+    an_unjoined_panic_resumes_at_the_end_of_its_scope [P9] Sync: 5;
+    a_forgotten_handle_does_not_hang_its_scope [P1] Sync: unbounded;
+    a_scope_runs_what_shutdown_now_sheds [P1 P6] Sync: 3;
+    a_scope_runs_what_is_discarded_or_finds_no_worker [P1 P11] Sync: 3;
+    scopes_nest [P10] Sync: 3;
+    a_scope_outlasts_a_map_that_is_dropped_midway [P1 P12] Sync: 4;
 }
 
 /// What one task borrows. It is written when the task runs, and again when it is dropped.

@@ -9,17 +9,18 @@ use pool_sync::Reason;
 use crate::kit::{Gate, Join, OnDrop, Pool, Setup, Tally, race, thread};
 
 scenarios! {
-    racing_shutdowns_all_wait_for_the_end [P6] Sync: 2, Async: 2;
-    a_submit_racing_shutdown_is_run_or_refused [P1 P6] Sync: 2, Async: 2;
-    a_submit_racing_shutdown_now_has_one_fate [P1 P6] Sync: 2, Async: 2;
-    shutdown_now_hands_back_what_is_queued [P1 P6] Sync: 2, Async: 2;
-    shutdown_drains_a_paused_pool [P1 P6] Sync: 2, Async: 2;
-    shutdown_runs_what_its_tasks_submit [P6 P10] Sync: 2, Async: 2;
-    close_gives_a_waiting_submitter_its_task_back [P1 P6] Sync: 2, Async: 2;
-    tasks_may_shut_their_own_pool_down [P6 P8] Sync: 2, Async: 2;
-    a_task_may_drop_the_last_owner_of_its_pool [P6 P8] Sync: 2, Async: 2;
-    a_worker_repooled_during_shutdown_stops_once [P4 P6] Sync: 2;
-    shutdown_outlasts_the_thread_locals_of_every_worker [P6] Sync: 2;
+    racing_shutdowns_all_wait_for_the_end [P6] Sync: 3, Async: 3;
+    a_submit_racing_shutdown_is_run_or_refused [P1 P6] Sync: 5, Async: unbounded;
+    a_submit_racing_shutdown_now_has_one_fate [P1 P6] Sync: unbounded, Async: unbounded;
+    shutdown_now_hands_back_what_is_queued [P1 P6] Sync: unbounded, Async: unbounded;
+    shutdown_drains_a_paused_pool [P1 P6] Sync: 4, Async: 5;
+    shutdown_runs_what_its_tasks_submit [P6 P10] Sync: 3, Async: 4;
+    close_gives_a_waiting_submitter_its_task_back [P1 P6] Sync: unbounded, Async: unbounded;
+    tasks_may_shut_their_own_pool_down [P6 P8] Sync: 3, Async: 5;
+    a_task_may_drop_the_last_owner_of_its_pool [P6 P8] Sync: 4, Async: unbounded;
+    a_worker_repooled_during_shutdown_stops_once [P4 P6] Sync: unbounded;
+    shutdown_joins_every_thread_after_its_thread_locals [P6] Sync: 3;
+    racing_shutdowns_all_join_the_threads [P6] Sync: 2;
 }
 
 async fn racing_shutdowns_all_wait_for_the_end(s: Setup) {
@@ -227,12 +228,19 @@ async fn a_worker_repooled_during_shutdown_stops_once(s: Setup) {
     pool.finish().await;
 }
 
-/// Two workers end one after the other, and two callers go through the reaper at once.
-async fn shutdown_outlasts_the_thread_locals_of_every_worker(s: Setup) {
+async fn shutdown_joins_every_thread_after_its_thread_locals(s: Setup) {
+    reap(s.size(2, 3), 1).await;
+}
+
+async fn racing_shutdowns_all_join_the_threads(s: Setup) {
+    reap(s.size(1, 2), s.size(2, 3)).await;
+}
+
+/// Shuts a pool of `workers` down from `callers` threads at once.
+async fn reap(workers: usize, callers: usize) {
     per_thread! {
         static LOCAL: RefCell<Option<OnDrop>> = const { RefCell::new(None) };
     }
-    let workers = s.size(2, 3);
     let destroyed: Arc<[_]> = (0..workers).map(|_| Plain::new()).collect();
     let flags = destroyed.clone();
     let pool = Pool::of_threads(|builder| {
@@ -243,13 +251,19 @@ async fn shutdown_outlasts_the_thread_locals_of_every_worker(s: Setup) {
             LOCAL.with(|local| local.replace(Some(value)));
         })
     });
-    race(2, || {
+    race(callers, || {
         let (pool, destroyed) = (pool.clone(), destroyed.clone());
         async move {
             pool.shutdown().await;
             let all = destroyed.iter().all(|flag| flag.get() == 1);
             assert!(
                 all,
+                "P6: shutdown returned before a thread-local's destructor"
+            );
+            // Windows cannot join from a thread-local's destructor, so only the last thread is joined.
+            let joined = cfg!(windows) || !checker::is_alive("pool-");
+            assert!(
+                joined,
                 "P6: shutdown returned before a worker's thread had ended"
             );
         }

@@ -8,12 +8,12 @@ use pool_sync::Reason;
 use crate::kit::{Gate, Setup, race, thread};
 
 scenarios! {
-    a_submitter_that_times_out_passes_on_its_turn [P3 P12] Sync: 2;
-    a_join_that_times_out_loses_no_result [P1 P12] Sync: 2;
-    shutdown_timeout_is_honest_either_way [P6] Sync: 2;
-    the_alarm_ends_every_wait_for_room [P1 P12] Sync: 2;
+    a_submitter_that_times_out_passes_on_its_turn [P3 P12] Sync: 3;
+    a_join_that_times_out_loses_no_result [P1 P12] Sync: unbounded;
+    shutdown_timeout_is_honest_either_way [P6] Sync: 4;
+    the_alarm_ends_every_wait_for_room [P1 P12] Sync: unbounded;
     the_alarm_thread_leaves_once_room_is_found [P3 P14] Sync: 2;
-    a_wait_without_an_alarm_thread_is_refused [P11 P12] Sync: 2;
+    a_wait_without_an_alarm_thread_is_refused [P11 P12] Sync: unbounded;
 }
 
 /// Runs out only where a time-out is injected.

@@ -7,15 +7,15 @@ use checker::{Fault, allow, sometimes};
 use crate::kit::{Gate, Join, Pool, Runtime, Setup, race};
 
 scenarios! {
-    a_submit_wakes_a_worker_that_is_parking [P3 P4] Sync: 2;
-    a_task_submitted_as_the_worker_finishes_is_run [P3 P4] Sync: 2;
-    a_task_submitted_as_the_worker_leaves_is_run [P3 P4] Sync: 2, Async: 2;
-    a_task_submitted_as_the_worker_expires_is_run [P3 P4] Sync: 2;
+    a_submit_wakes_a_worker_that_is_parking [P3 P4] Sync: 3;
+    a_task_submitted_as_the_worker_finishes_is_run [P3 P4] Sync: unbounded;
+    a_task_submitted_as_the_worker_leaves_is_run [P3 P4] Sync: 5, Async: unbounded;
+    a_task_submitted_as_the_worker_expires_is_run [P3 P4] Sync: 3;
     a_spurious_wake_up_changes_nothing [P3 P4] Sync: 2;
-    tasks_that_wait_for_each_other_all_start [P3] Sync: 2, Async: 2;
+    tasks_that_wait_for_each_other_all_start [P3] Sync: 3, Async: 3;
     idle_workers_wake_each_other [P3 P4] Sync: 2;
-    a_slow_start_hook_holds_back_no_other_worker [P3] Sync: 2;
-    waiting_submitters_get_the_room_that_a_finish_frees [P2 P3] Sync: 2, Async: 2;
+    a_slow_start_hook_holds_back_no_other_worker [P3] Sync: 4;
+    waiting_submitters_get_the_room_that_a_finish_frees [P2 P3] Sync: 5, Async: unbounded;
     expiry_stops_at_the_minimum [P4 P14] Sync: 2;
 }
 

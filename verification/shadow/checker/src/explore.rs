@@ -99,6 +99,7 @@ fn loom(preemptions: Option<usize>, once: impl Fn() + Send + Sync + 'static) {
 fn shuttle(scheduler: impl Scheduler + 'static, once: impl Fn() + Send + Sync + 'static) {
     let mut config = shuttle::Config::new();
     config.max_steps = shuttle::MaxSteps::FailAfter(MAX_STEPS);
+    config.failure_persistence = shuttle::FailurePersistence::None;
     config.silence_warnings = true;
     shuttle::Runner::new(scheduler, config).run(once);
 }

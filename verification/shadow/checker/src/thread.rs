@@ -49,6 +49,12 @@ fn spawn_boxed(name: String, body: Box<dyn FnOnce() + Send>) -> Thread {
     Thread { id, inner }
 }
 
+/// Whether a thread whose name starts with `prefix` has yet to end.
+pub fn is_alive(prefix: &str) -> bool {
+    let matches = |thread: &ThreadRecord| !thread.ended && thread.name.starts_with(prefix);
+    execution::with(|execution| execution.threads.iter().any(matches))
+}
+
 pub(crate) fn run_as_main(body: impl FnOnce()) {
     run(register("main".to_owned()), body);
 }
