@@ -111,6 +111,12 @@ pub fn by_hand(test: fn(&Stepper)) {
     watched("the stepper", move || test(&Stepper::new()));
 }
 
+impl Drop for Stepper {
+    fn drop(&mut self) {
+        self.shut_down();
+    }
+}
+
 impl Deref for Stepper {
     type Target = On;
 
