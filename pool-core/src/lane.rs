@@ -91,7 +91,7 @@ impl<T> Lane<T> {
         let entry = self.take_from(number, |block| {
             let entry = block.remove(index.ok()?);
             // Or a few scattered survivors would keep the memory of a whole backlog.
-            if block.len() * 8 < block.capacity() {
+            if !block.is_empty() && block.len() * 8 < block.capacity() {
                 block.shrink_to(block.len().next_power_of_two() * 2);
             }
             entry

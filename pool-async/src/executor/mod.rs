@@ -34,7 +34,8 @@ pub trait Executor: Send + Sync + 'static {
     /// Has `worker` polled to its end, later or on another thread, and returns without waiting.
     ///
     /// An executor that cannot, because it has shut down, drops the worker. The pool then refuses
-    /// or resolves the tasks that are left without one.
+    /// or resolves the tasks that are left without one. A worker holds its pool and the pool holds
+    /// the executor, so an executor that stores workers must drop them when it shuts down.
     fn spawn(&self, worker: Worker);
 
     /// The form in which a pool holds the executor.

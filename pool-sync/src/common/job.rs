@@ -139,7 +139,7 @@ pub struct Entry<F, S, const N: usize> {
 
 impl<F, S> Entry<F, S, 0> {
     #[inline]
-    pub fn plain(task: F, sink: S) -> Self {
+    pub(crate) fn plain(task: F, sink: S) -> Self {
         let details = [];
         Self {
             task,
@@ -150,7 +150,7 @@ impl<F, S> Entry<F, S, 0> {
 }
 
 impl<F, S> Entry<F, S, 1> {
-    pub fn detailed(task: F, sink: S, details: Details) -> Self {
+    pub(crate) fn detailed(task: F, sink: S, details: Details) -> Self {
         let details = [Some(details)];
         Self {
             task,

@@ -39,7 +39,7 @@ impl<R: Runtime, T> Joiner<R, T> {
     }
 
     #[inline]
-    pub fn try_take(&mut self) -> Option<Result<T, JoinError>> {
+    pub(crate) fn try_take(&mut self) -> Option<Result<T, JoinError>> {
         let result = self.slot.try_take();
         self.spent = result.is_some();
         result

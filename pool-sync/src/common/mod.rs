@@ -19,6 +19,7 @@ mod handed_back;
 mod job;
 mod joiner;
 mod mailbox;
+mod removal;
 mod report;
 mod returns;
 mod settings;

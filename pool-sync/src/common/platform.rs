@@ -2,11 +2,7 @@
 //!
 //! The checkers compile every other file unchanged against their own version of this one.
 
-#![allow(
-    clippy::disallowed_types,
-    clippy::disallowed_methods,
-    clippy::disallowed_macros
-)]
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
 use std::cell::Cell;
 use std::io;
@@ -20,7 +16,11 @@ pub use std::sync::atomic::Ordering;
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __per_thread {
-    ($($declarations:tt)*) => { ::std::thread_local! { $($declarations)* } };
+    ($($(#[$meta:meta])* static $name:ident: $type:ty = const $init:block;)*) => {
+        ::std::thread_local! {
+            $(#[allow(clippy::disallowed_types)] $(#[$meta])* static $name: $type = const $init;)*
+        }
+    };
 }
 pub use __per_thread as per_thread;
 

@@ -71,7 +71,7 @@ impl<R: Runtime> Returns<R> {
     }
 
     /// Takes the waker that `owner` left.
-    pub fn take_waker(&self, owner: usize) -> Option<Waker> {
+    pub(crate) fn take_waker(&self, owner: usize) -> Option<Waker> {
         self.0.lock().wakers.remove(&owner)
     }
 }

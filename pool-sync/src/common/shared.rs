@@ -104,7 +104,7 @@ impl<R: Runtime> Shared<R> {
     }
 
     /// Lets a run of transitions by another thread go on for a few microseconds.
-    pub fn await_lull(&self) {
+    pub(crate) fn await_lull(&self) {
         self.state.0.await_lull();
     }
 

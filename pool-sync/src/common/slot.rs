@@ -43,13 +43,13 @@ impl<T> Slot<T> {
     }
 
     #[inline]
-    pub fn is_attached(&self) -> bool {
+    pub(crate) fn is_attached(&self) -> bool {
         !self.detached.load(Ordering::Relaxed)
     }
 
     /// See [`Sink::deliver`].
     #[inline]
-    pub fn put(&self, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
+    pub(crate) fn put(&self, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
         let mut inner = self.inner.lock();
         if !self.is_attached() {
             return None;
@@ -62,7 +62,7 @@ impl<T> Slot<T> {
 
     /// Takes the result, if it is there.
     #[inline]
-    pub fn try_take(&self) -> Option<Result<T, JoinError>> {
+    pub(crate) fn try_take(&self) -> Option<Result<T, JoinError>> {
         self.is_finished().then(|| {
             self.inner
                 .lock()
@@ -89,7 +89,7 @@ impl<T> Slot<T> {
     }
 
     /// The handle is gone. Returns a result that it never took; a later one stays with the worker.
-    pub fn detach(&self) -> Option<Result<T, JoinError>> {
+    pub(crate) fn detach(&self) -> Option<Result<T, JoinError>> {
         let mut inner = self.inner.lock();
         self.detached.store(true, Ordering::Relaxed);
         let (result, _joiner) = (inner.result.take(), inner.joiner.take());

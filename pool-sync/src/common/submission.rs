@@ -168,7 +168,7 @@ impl<'a, R: Runtime> Waiting<'a, R> {
     }
 
     /// Ends a pending submission with a refusal.
-    pub fn refuse(&mut self, reason: Reason, cause: Option<Cause>) -> Refusal<R> {
+    pub(crate) fn refuse(&mut self, reason: Reason, cause: Option<Cause>) -> Refusal<R> {
         let Self { pool, submission } = self;
         pool.dispose(pool.apply(|core| core.give_up(&mut submission.waiter, true)));
         pool.refusal(submission.take_job(), reason, cause)
