@@ -93,13 +93,17 @@ impl Pool {
         })
     }
 
-    pub async fn group_of(&self, tasks: Vec<Task>) -> Group {
+    pub fn group(&self) -> Group {
         let real = match self.real() {
             Either::Sync(pool) => Either::Sync(pool.group()),
             Either::Async(pool) => Either::Async(pool.group()),
         };
         let pool = self.clone();
-        let mut group = Group { pool, real };
+        Group { pool, real }
+    }
+
+    pub async fn group_of(&self, tasks: Vec<Task>) -> Group {
+        let mut group = self.group();
         for task in tasks {
             group.spawn(task).await.unwrap();
         }

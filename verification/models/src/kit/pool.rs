@@ -280,13 +280,18 @@ impl Join {
         }
     }
 
-    /// Waits for the result, and checks that the task is gone and that the result is its own.
-    pub async fn join(self) -> Result<(), JoinError> {
-        let result = match self.real {
+    pub async fn result(self) -> Result<usize, JoinError> {
+        match self.real {
             Either::Sync(handle) => handle.join(),
             Either::Async(handle) => handle.await,
-        };
-        let (ran, number) = (self.probe.ran(), self.probe.number);
+        }
+    }
+
+    /// Waits for the result, and checks that the task is gone and that the result is its own.
+    pub async fn join(self) -> Result<(), JoinError> {
+        let probe = self.probe.clone();
+        let result = self.result().await;
+        let (ran, number) = (probe.ran(), probe.number);
         result.map(|value| assert!(ran && value == number, "P1: task {number} gave {value}"))
     }
 

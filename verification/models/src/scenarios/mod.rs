@@ -34,6 +34,7 @@ mod cancelling;
 mod failed_starts;
 mod limit;
 mod maps;
+mod mixes;
 mod nesting;
 mod order;
 mod panics;
@@ -69,6 +70,7 @@ pub fn all() -> impl Iterator<Item = Scenario> {
         maps::all,
         scopes::all,
         arena::all,
+        mixes::all,
     ];
     files.into_iter().flat_map(|file| file())
 }

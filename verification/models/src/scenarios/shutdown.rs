@@ -261,7 +261,7 @@ async fn reap(workers: usize, callers: usize) {
                 "P6: shutdown returned before a thread-local's destructor"
             );
             // Windows cannot join from a thread-local's destructor, so only the last thread is joined.
-            let joined = cfg!(windows) || !checker::is_alive("pool-");
+            let joined = cfg!(windows) || checker::have_ended("pool-");
             assert!(
                 joined,
                 "P6: shutdown returned before a worker's thread had ended"

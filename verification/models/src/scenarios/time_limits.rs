@@ -5,7 +5,7 @@ use std::time::Duration;
 use checker::{Fault, allow, sometimes};
 use pool_sync::Reason;
 
-use crate::kit::{Gate, Setup, race, thread};
+use crate::kit::{Gate, Pool, Setup, Task, race, thread};
 
 scenarios! {
     a_submitter_that_times_out_passes_on_its_turn [P3 P12] Sync: 3;
@@ -84,6 +84,11 @@ async fn shutdown_timeout_is_honest_either_way(s: Setup) {
     pool.finish().await;
 }
 
+async fn waits_in_vain(pool: &Pool, task: Task) -> Option<Reason> {
+    let briefly = pool.threads().task().wait_at_most(SHORT);
+    briefly.run(pool.offer(task)).await.err()?.rejected()
+}
+
 /// The alarm thread leaves when it has nothing to time, which races with the next alarm.
 async fn the_alarm_ends_every_wait_for_room(s: Setup) {
     let pool = s.bounded_pool(1, 0);
@@ -92,12 +97,7 @@ async fn the_alarm_ends_every_wait_for_room(s: Setup) {
         let (pool, tasks) = (pool.clone(), s.tasks(2));
         async move {
             for task in tasks {
-                let waiting = pool
-                    .threads()
-                    .task()
-                    .wait_at_most(SHORT)
-                    .run(pool.offer(task));
-                let reason = waiting.await.err().and_then(|error| error.rejected());
+                let reason = waits_in_vain(&pool, task).await;
                 assert_eq!(
                     reason,
                     Some(Reason::TimedOut),
@@ -139,12 +139,7 @@ async fn a_wait_without_an_alarm_thread_is_refused(s: Setup) {
     pool.pause();
     for task in s.tasks(s.size(2, 3)) {
         let before = checker::injected(Fault::FailedStart);
-        let waiting = pool
-            .threads()
-            .task()
-            .wait_at_most(SHORT)
-            .run(pool.offer(task));
-        let reason = waiting.await.err().and_then(|error| error.rejected());
+        let reason = waits_in_vain(&pool, task).await;
         let expected = match checker::injected(Fault::FailedStart) > before {
             true => Reason::NoWorker,
             false => Reason::TimedOut,

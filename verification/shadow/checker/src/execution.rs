@@ -5,11 +5,13 @@
 
 use std::cell::RefCell;
 use std::panic::Location;
+use std::rc::Rc;
 use std::sync::LazyLock;
 use std::time::Instant;
 
 use crate::choice::Faults;
 use crate::local::Locals;
+use crate::plain::Watch;
 
 pub(crate) type Place = &'static Location<'static>;
 
@@ -32,7 +34,8 @@ pub(crate) struct ThreadRecord {
     pub locals: Locals,
     /// The step that it has asked the checker for, and not yet taken.
     pub pending: Option<Step>,
-    pub ended: bool,
+    /// Made and written as the thread ends.
+    pub end: Option<Rc<Watch>>,
 }
 
 pub(crate) struct ObjectRecord {

@@ -28,7 +28,7 @@ pub use local::{LocalKey, destroy_locals};
 pub use lock::{Condvar, Mutex, MutexGuard};
 pub use plain::Plain;
 pub use report::Labels;
-pub use thread::{Thread, is_alive, spawn};
+pub use thread::{Thread, have_ended, spawn};
 pub use waker::observed_waker;
 
 /// A primitive of whichever checker is running.

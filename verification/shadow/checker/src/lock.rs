@@ -160,7 +160,7 @@ impl Condvar {
 
     fn wait_raw(&self, held: &mut Held<'_>, at: Place) {
         let target = self.object.target();
-        execution::with(|execution| execution.record("sleeps on", target, at));
+        execution::with(|execution| execution.record("is about to wait on", target, at));
         let wait = || match (&self.inner, held.guard.take()) {
             (Either::Loom(condvar), Some(Either::Loom(guard))) => {
                 Either::Loom(unpoisoned(condvar.wait(guard)))

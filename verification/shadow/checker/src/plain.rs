@@ -7,19 +7,44 @@ use std::time::Duration;
 use crate::Either;
 use crate::execution::{Object, Target, step};
 
-/// A number in ordinary memory. Loom fails an execution in which two accesses race, as it is an
-/// `UnsafeCell` there. Shuttle may switch threads before each access.
-pub struct Plain {
-    object: Object,
-    cell: Either<Tracked, ()>,
-    value: AtomicUsize,
-}
-
-struct Tracked(loom::cell::UnsafeCell<()>);
+/// Shows the checker an access to ordinary memory. Loom fails an execution in which two accesses
+/// race, and shuttle may switch threads before each.
+pub(crate) struct Watch(Either<loom::cell::UnsafeCell<()>, ()>);
 
 // SAFETY: the cell holds no data, and its pointer is never used.
 #[allow(unsafe_code)]
-unsafe impl Sync for Tracked {}
+unsafe impl Sync for Watch {}
+
+impl Watch {
+    pub fn new() -> Self {
+        Self(Either::new(|| ().into(), || ()))
+    }
+
+    #[track_caller]
+    pub fn read(&self, verb: &'static str, target: Target) {
+        self.access(verb, target, |cell| cell.with(|_| ()));
+    }
+
+    #[track_caller]
+    pub fn write(&self, verb: &'static str, target: Target) {
+        self.access(verb, target, |cell| cell.with_mut(|_| ()));
+    }
+
+    #[track_caller]
+    fn access(&self, verb: &'static str, target: Target, track: fn(&loom::cell::UnsafeCell<()>)) {
+        step(verb, target, Location::caller(), || match &self.0 {
+            Either::Loom(cell) => track(cell),
+            Either::Shuttle(()) => shuttle::thread::sleep(Duration::ZERO),
+        });
+    }
+}
+
+/// A number in ordinary memory: under loom, in an `UnsafeCell`.
+pub struct Plain {
+    object: Object,
+    watch: Watch,
+    value: AtomicUsize,
+}
 
 impl Plain {
     /// One that holds zero.
@@ -28,7 +53,7 @@ impl Plain {
     pub fn new() -> Self {
         Self {
             object: Object::new("cell"),
-            cell: Either::new(|| Tracked(().into()), || ()),
+            watch: Watch::new(),
             value: AtomicUsize::new(0),
         }
     }
@@ -36,7 +61,7 @@ impl Plain {
     /// Reads the number.
     #[track_caller]
     pub fn get(&self) -> usize {
-        self.access("reads", self.object.target(), |cell| cell.with(|_| ()));
+        self.watch.read("reads", self.object.target());
         self.value.load(Relaxed)
     }
 
@@ -54,15 +79,7 @@ impl Plain {
 
     #[track_caller]
     fn write(&self, verb: &'static str, target: Target) -> usize {
-        self.access(verb, target, |cell| cell.with_mut(|_| ()));
+        self.watch.write(verb, target);
         self.value.fetch_add(1, Relaxed) + 1
-    }
-
-    #[track_caller]
-    fn access(&self, verb: &'static str, target: Target, track: fn(&loom::cell::UnsafeCell<()>)) {
-        step(verb, target, Location::caller(), || match &self.cell {
-            Either::Loom(Tracked(cell)) => track(cell),
-            Either::Shuttle(()) => shuttle::thread::sleep(Duration::ZERO),
-        });
     }
 }

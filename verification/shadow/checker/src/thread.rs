@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::rc::Rc;
 
 use corosensei::stack::DefaultStack;
 
 use crate::execution::{self, Target, ThreadRecord, step};
+use crate::plain::Watch;
 use crate::{Either, either, local};
 
 const STACK_BYTES: usize = 2 << 20;
@@ -49,10 +51,22 @@ fn spawn_boxed(name: String, body: Box<dyn FnOnce() + Send>) -> Thread {
     Thread { id, inner }
 }
 
-/// Whether a thread whose name starts with `prefix` has yet to end.
-pub fn is_alive(prefix: &str) -> bool {
-    let matches = |thread: &ThreadRecord| !thread.ended && thread.name.starts_with(prefix);
-    execution::with(|execution| execution.threads.iter().any(matches))
+/// Whether every thread whose name starts with `prefix` has ended. To ask without having waited for
+/// one is a data race.
+#[track_caller]
+pub fn have_ended(prefix: &str) -> bool {
+    for id in 0..execution::with(|execution| execution.threads.len()) {
+        let (named, end) = execution::with(|execution| {
+            let thread = &execution.threads[id];
+            (thread.name.starts_with(prefix), thread.end.clone())
+        });
+        match end {
+            Some(end) if named => end.read("sees the end of", Target::Thread(id)),
+            None if named => return false,
+            _ => {}
+        }
+    }
+    true
 }
 
 pub(crate) fn run_as_main(body: impl FnOnce()) {
@@ -78,9 +92,11 @@ fn run(id: usize, body: impl FnOnce()) {
         let returned = catch_unwind(AssertUnwindSafe(body)).is_ok();
         assert!(returned, "P9: a panic escaped to the top of a thread");
         local::destroy_locals();
+        let end = Rc::new(Watch::new());
+        end.write("ends", Target::Nothing);
         let was_last = execution::with(|execution| {
-            execution.me().ended = true;
-            execution.threads.iter().all(|thread| thread.ended)
+            execution.me().end = Some(end);
+            execution.threads.iter().all(|thread| thread.end.is_some())
         });
         if was_last {
             execution::assert_no_leak();
