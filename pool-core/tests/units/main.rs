@@ -7,3 +7,4 @@ mod lane;
 mod memory;
 mod settings;
 mod shortcuts;
+mod waiting;
