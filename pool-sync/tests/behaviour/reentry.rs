@@ -1,7 +1,7 @@
 //! Every piece of user code may call back into the pool, since none runs under its lock (P8).
 
 use std::panic::panic_any;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use pool_sync::{Builder, Handle, Pool};
@@ -11,7 +11,8 @@ use crate::support::*;
 /// Calls into the pool in ways that take its lock.
 #[derive(Clone, Default)]
 struct Caller {
-    pool: Arc<OnceLock<Handle>>,
+    /// Weak, since the pool owns the hooks that own this.
+    pool: Arc<OnceLock<Weak<Handle>>>,
     begun: Counter,
     returned: Counter,
 }
@@ -20,7 +21,7 @@ impl Caller {
     /// Only the first call does anything, as the task that it submits may cause another.
     fn call(&self) {
         if self.begun.bump() == 0 {
-            let pool = self.pool.get().unwrap();
+            let pool = self.pool.get().and_then(Weak::upgrade).unwrap();
             _ = pool.stats();
             drop(pool.try_spawn(|| ()).map(|task| task.cancel_on_drop()));
             self.returned.bump();
@@ -48,7 +49,8 @@ fn assert_reenters(configure: impl FnOnce(Caller) -> Builder, act: impl FnOnce(&
     let _watchdog = watchdog();
     let caller = Caller::default();
     let pool = configure(caller.clone()).build().unwrap();
-    caller.pool.get_or_init(|| pool.handle());
+    let handle = Arc::new(pool.handle());
+    caller.pool.get_or_init(|| Arc::downgrade(&handle));
     act(&pool, &caller);
     pool.shutdown();
     assert_eq!(caller.returned.get(), 1);
