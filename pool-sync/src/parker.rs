@@ -53,7 +53,7 @@ impl Deadline {
 pub(crate) struct Parker {
     signal: Arc<Signal>,
     waker: Waker,
-    spinner: Spinner,
+    pub spinner: Spinner,
 }
 
 impl Parker {

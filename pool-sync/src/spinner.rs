@@ -18,6 +18,13 @@ const MAX_DOUBLINGS: u32 = 10;
 /// How many spins begin with a yield once the other thread seems to need this one's core.
 const YIELDS_FIRST: u32 = 15;
 
+/// A yield on a busy machine loses a time slice, which costs as much as hundreds of sleeps. Each such
+/// loss makes eight times as many waits go without a spin as the last did, up to this many.
+const MAX_PENALTY: u32 = 4096;
+
+/// More tasks than a time slice collects unless their submitter does nothing else.
+const FLOOD: u64 = 4096;
+
 #[derive(Default)]
 pub(crate) struct Spinner {
     /// Spins in a row that did not pay.
@@ -25,6 +32,8 @@ pub(crate) struct Spinner {
     /// Waits to go before the next spin.
     skips: u32,
     yields_first: u32,
+    /// The waits that the last lost time slice took out of spinning, less one for each spin since.
+    penalty: u32,
 }
 
 impl Spinner {
@@ -36,24 +45,36 @@ impl Spinner {
         }
         let first = u32::from(self.yields_first != 0);
         self.yields_first -= first;
-        let mut looks = 0;
+        self.penalty = self.penalty.saturating_sub(1);
+        let (mut looks, mut kept_out) = (0, false);
         let ended_in = (first..ROUNDS).find(|&round| {
-            // A thread that has yielded cannot be woken early. If it was kept out for long it
-            // sleeps next time, which also lets the OS move it to a free core.
-            if round != 0 && platform::yield_now() {
-                self.skips = 1;
-            }
+            // A thread that has yielded cannot be woken early, as a sleeping one can.
+            kept_out = round != 0 && platform::yield_now();
             looks = 0;
-            platform::spin_until(PAUSES, || {
-                looks += 1;
-                done()
-            })
+            kept_out
+                || platform::spin_until(PAUSES, || {
+                    looks += 1;
+                    done()
+                })
         });
+        if kept_out {
+            self.penalty = (8 * self.penalty + 16).min(MAX_PENALTY);
+            self.skips = self.penalty;
+            return done();
+        }
         if (first, ended_in, looks) == (0, Some(1), 1) {
             self.yields_first = YIELDS_FIRST;
         }
         self.learn(ended_in.is_some_and(|round| round < PAYING_ROUNDS));
         ended_in.is_some()
+    }
+
+    /// A worker has run `tasks` in a row. A flood of them means that any slice it lost went to their
+    /// submitter, which is the best use of a shared core.
+    pub fn note_run(&mut self, tasks: u64) {
+        if tasks >= FLOOD {
+            (self.penalty, self.skips) = (0, self.skips.min(1));
+        }
     }
 
     fn learn(&mut self, paid: bool) {

@@ -12,6 +12,7 @@ use crate::common::{self, Ending, Job, Place, Runtime, Shared};
 use crate::current;
 use crate::parker::{Deadline, Parker};
 use crate::reaper::Reaper;
+use crate::spinner::Spinner;
 
 type WorkerHook = Box<dyn Fn(usize) + Send + Sync>;
 
@@ -90,7 +91,7 @@ fn work(pool: &Arc<Shared<Threads>>, worker: WorkerId) {
     });
     loop {
         next = match next {
-            Next::Run(ticket, job) => run(pool, worker, ticket, job),
+            Next::Run(ticket, job) => run(pool, worker, ticket, job, &mut parker.spinner),
             Next::Idle { expires } => {
                 let woken =
                     parker.park(|| Deadline::after(expires.then_some(pool.runtime.keep_alive)));
@@ -113,13 +114,19 @@ fn run(
     worker: WorkerId,
     mut ticket: Ticket,
     mut job: Job<Threads>,
+    spinner: &mut Spinner,
 ) -> Next<Job<Threads>> {
+    let mut tasks = 0;
     loop {
+        tasks += 1;
         let mut ending = Ending::new(pool, Place::Worker(worker, ticket));
         job.start(&mut ending);
         match ending.next().expect("a job ends in `conclude`") {
             Next::Run(next_ticket, next_job) => (ticket, job) = (next_ticket, next_job),
-            next => return next,
+            next => {
+                spinner.note_run(tasks);
+                return next;
+            }
         }
     }
 }
