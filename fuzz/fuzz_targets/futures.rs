@@ -1,5 +1,5 @@
 #![no_main]
 
-use sequences::{Script, runtime::Op, futures};
+use sequences::{Script, futures, runtime::Op};
 
 libfuzzer_sys::fuzz_target!(|script: Script<Op>| futures::play(&script));

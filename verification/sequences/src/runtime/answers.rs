@@ -53,9 +53,10 @@ impl Ledger {
 
     fn accepted(&self, id: usize) {
         let mut book = self.book();
-        let closed = match worker() {
-            Some(_) => book.closed_to_all,
-            None => book.closed_to_outsiders,
+        // A map's item can lose its worker between submitting and hearing of it.
+        let closed = match book.tasks[id].offered_on_a_worker || worker().is_some() {
+            true => book.closed_to_all,
+            false => book.closed_to_outsiders,
         };
         let in_time = closed.is_none_or(|closed| book.tasks[id].offered < closed);
         assert!(in_time, "P6: task {id} is accepted after closing");

@@ -51,6 +51,7 @@ pub struct Record {
     /// The task that submitted it, or that took over its handle.
     pub parent: Option<usize>,
     pub offered: u64,
+    pub offered_on_a_worker: bool,
     pub accepted: Option<u64>,
     pub refused: bool,
     pub started: Option<u64>,

@@ -41,6 +41,7 @@ impl Ledger {
             kind,
             parent,
             offered,
+            offered_on_a_worker: worker().is_some(),
             accepted: None,
             refused: false,
             started: None,
