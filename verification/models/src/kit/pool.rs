@@ -135,6 +135,14 @@ impl Pool {
         hook: Option<Box<dyn FnOnce() + Send>>,
     ) -> Result<Join, Reason> {
         let (probe, task) = (task.probe(), self.offer(task));
+        // Clonable, so that a planted fault can fire it twice.
+        let hook = hook.map(|hook| {
+            let hook = Arc::new(std::sync::Mutex::new(Some(hook)));
+            move || {
+                let hook = hook.lock().unwrap().take();
+                hook.expect("P7: the hook fired twice")();
+            }
+        });
         macro_rules! options {
             ($pool:ident) => {
                 match hook {

@@ -37,7 +37,8 @@ pub(crate) fn fail(panic: &PanicHookInfo<'_>, labels: &Labels, number: u64) {
         println!("The check is at {}:{}.", short(at.file()), at.line());
     }
     println!("Replay: {} --show {number}", labels.command);
-    std::process::exit(1);
+    // Exiting runs the thread's thread-local destructors, and loom's would panic inside this hook.
+    let _ = std::thread::spawn(|| std::process::exit(1)).join();
 }
 
 /// The steps of the present execution, and where each unfinished thread stands.
