@@ -146,7 +146,11 @@ impl Exploration {
                 it.queued = 1;
             }),
             exploration("together", &|it| {
-                (it.workers, it.queued) = (size - 1, 1);
+                (it.workers, it.queued) = match depth {
+                    Depth::Quick => (1, 1),
+                    Depth::Full => (2, 1),
+                    Depth::Deep => (2, 2),
+                };
                 (it.submitters, it.guests, it.unsettled, it.leavers) = (1, 1, 1, 1);
                 (it.failed_starts, it.start_hook) = (true, true);
                 (it.hooks, it.watcher, it.reinforce) = (true, true, true);
