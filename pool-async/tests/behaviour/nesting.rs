@@ -360,3 +360,72 @@ fn cancelling_the_root_of_a_deep_chain_takes_linear_time() {
         assert!(polls.get() <= 10 * DEPTH, "{} polls", polls.get());
     });
 }
+
+#[test]
+fn the_loser_of_a_race_between_children_is_not_hosted() {
+    everywhere(async |on| {
+        let pool = on.pool(1);
+        let parent = inside(&pool, async |own| {
+            let winner = own.spawn(ready(1)).await.unwrap();
+            let loser = own.spawn(pending()).await.unwrap();
+            let first = futures_lite::future::or(winner, loser).await.unwrap();
+            first + own.run(ready(2)).await.unwrap()
+        });
+        assert_eq!(parent.await, 3);
+        pool.shutdown_now();
+    });
+}
+
+#[test]
+fn a_child_that_has_a_slot_is_left_to_its_own_worker() {
+    everywhere(async |on| {
+        let pool = on.pool(2);
+        let parent = inside(&pool, async |own| {
+            let mut endless = own.spawn(pending::<()>()).await.unwrap();
+            let queued = own.spawn(ready(7)).await.unwrap();
+            let _also_endless = own
+                .task()
+                .priority(Priority::High)
+                .spawn(pending::<()>())
+                .await;
+            assert!(poll_once(&mut endless).await.is_none());
+            queued.await.unwrap()
+        });
+        assert_eq!(parent.await, 7);
+        pool.shutdown_now();
+    });
+}
+
+#[test]
+fn a_guest_that_spends_tokios_budget_does_not_starve_its_host() {
+    watched("tokio", || {
+        let runtime = tokio_current_thread();
+        let pool = Pool::new(1, runtime.handle().clone());
+        let parent = inside(&pool, async |own| {
+            let (sender, mut started) = tokio::sync::mpsc::channel(1);
+            let busy = own.run(async move {
+                loop {
+                    _ = sender.try_send(());
+                    tokio::task::consume_budget().await;
+                }
+            });
+            futures_lite::future::or(busy.map(|_| None), started.recv()).await
+        });
+        assert_eq!(runtime.block_on(parent), Some(()));
+    });
+}
+
+#[test]
+fn a_task_can_execute_all_from_a_borrowing_iterator() {
+    everywhere(async |on| {
+        let pool = on.pool(1);
+        let parent = inside(&pool, async |own| {
+            let words = vec!["one".to_owned(), "two".to_owned()];
+            own.execute_all(words.iter().map(|word| ready(word.len())))
+                .await
+                .is_ok()
+        });
+        assert!(parent.await);
+        assert_eq!(pool.shutdown().await.completed, 3);
+    });
+}

@@ -1,11 +1,16 @@
 //! No user code runs under a lock of the pool, so any of it may call back in (P8).
 
+use std::sync::Weak;
+
 use crate::support::*;
 
 /// Code that takes the pool's locks in several ways, and counts how often it got through.
 #[derive(Clone)]
 struct Reenter {
-    pool: Arc<OnceLock<Handle>>,
+    /// Weak, since the pool owns the hooks that own this.
+    pool: Arc<OnceLock<Weak<Handle>>>,
+    /// Keeps `pool` alive. Only the test's own copy has it.
+    _handle: Option<Arc<Handle>>,
     calls: Count,
 }
 
@@ -13,15 +18,18 @@ impl Reenter {
     fn build(configure: impl FnOnce(&Self) -> Builder) -> (Pool, Self) {
         let reenter = Self {
             pool: Arc::default(),
+            _handle: None,
             calls: Count::new(),
         };
         let pool = configure(&reenter).build().unwrap();
-        reenter.pool.set(pool.handle()).unwrap();
-        (pool, reenter)
+        let handle = Arc::new(pool.handle());
+        reenter.pool.set(Arc::downgrade(&handle)).unwrap();
+        let _handle = Some(handle);
+        (pool, Self { _handle, ..reenter })
     }
 
     fn call(&self) {
-        let pool = self.pool.get().unwrap();
+        let pool = self.pool.get().and_then(Weak::upgrade).unwrap();
         _ = pool.stats();
         if let Ok(handle) = pool.task().label("nested").try_spawn(ready(())) {
             handle.cancel();
@@ -185,16 +193,17 @@ fn iterators_streams_and_map_functions_may_call_the_pool() {
 
 #[test]
 fn the_executor_may_call_the_pool_from_spawn() {
-    struct Curious(Box<dyn Executor>, Arc<OnceLock<Handle>>, Log<usize>);
+    struct Curious(Box<dyn Executor>, Arc<OnceLock<Weak<Handle>>>, Log<usize>);
     impl Executor for Curious {
         fn spawn(&self, worker: Worker) {
-            self.2.push(self.1.get().unwrap().stats().workers);
+            let pool = self.1.get().and_then(Weak::upgrade).unwrap();
+            self.2.push(pool.stats().workers);
             self.0.spawn(worker);
         }
     }
     by_hand(|ex| {
         let seen = Log::new();
-        let (pool, _) = Reenter::build(|reenter| {
+        let (pool, _reenter) = Reenter::build(|reenter| {
             Pool::builder(Curious(
                 Box::new(ex.executor()),
                 reenter.pool.clone(),

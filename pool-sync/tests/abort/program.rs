@@ -33,7 +33,7 @@ fn main() {
     assert!(ran && handed_back.join().unwrap_err().is_cancelled());
     pool.shutdown();
 
-    let threadless = Pool::builder().stack_size(isize::MAX as usize / 2).build();
+    let threadless = Pool::builder().stack_size(usize::MAX / 16 * 15).build();
     assert!(threadless.unwrap().execute(|| ()).is_err());
     println!("works");
 

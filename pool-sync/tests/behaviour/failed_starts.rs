@@ -30,7 +30,7 @@ fn assert_refused_by_the_os(pool: &Pool) {
 #[test]
 fn an_impossible_stack_gives_the_task_back_with_the_os_error() {
     let _watchdog = watchdog();
-    for size in [isize::MAX as usize / 2, usize::MAX] {
+    for size in [usize::MAX / 16 * 15, usize::MAX] {
         let pool = sized(1).stack_size(size).build().unwrap();
         (0..3).for_each(|_| assert_refused_by_the_os(&pool));
         let error = futures_lite::future::block_on(pool.run(|| ())).unwrap_err();
@@ -148,7 +148,8 @@ fn a_failed_replacement_resolves_the_queue_frees_submitters_and_recovers() {
 #[test]
 fn the_pool_outlasts_a_real_resource_limit() {
     use rlimit::Resource;
-    const STACK: u64 = 1 << 30;
+    // Six of these must fit in the address space.
+    const STACK: u64 = if usize::BITS == 32 { 1 << 28 } else { 1 << 30 };
 
     in_own_process(|| {
         let build = || sized(3).stack_size(STACK as usize).build().unwrap();

@@ -312,3 +312,15 @@ fn what_a_dropped_map_borrowed_is_let_go_before_its_scope_ends() {
     });
     assert_eq!(alive.load(SeqCst), 0);
 }
+
+#[test]
+fn an_unbounded_window_over_endless_input_yields_when_only_the_consumer_can_run_it() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(1);
+    let own = pool.handle();
+    let first = |pool: &pool_sync::Handle| pool.map(0_u64.., |n| n).window(usize::MAX).next();
+    let nested = pool.spawn(move || first(&own)).unwrap();
+    assert_eq!(nested.join().unwrap(), Some(0));
+    pool.close();
+    assert_eq!(first(&pool), Some(0));
+}

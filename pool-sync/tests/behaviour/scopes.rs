@@ -335,3 +335,28 @@ fn a_scope_larger_than_the_queue_runs_every_task() {
         assert_eq!(done, [true; 300]);
     }
 }
+
+#[test]
+fn shutdown_now_interrupts_the_tasks_that_it_leaves_to_the_caller() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(1);
+    pool.pause();
+    pool.scope(|s| {
+        let task = s.spawn(pool_sync::is_interrupted);
+        assert!(pool.shutdown_now().is_empty());
+        assert!(task.join().unwrap());
+        assert!(!pool_sync::is_interrupted());
+    });
+}
+
+#[test]
+fn a_task_may_return_a_borrow_of_what_it_captured_mutably() {
+    let _watchdog = watchdog();
+    let mut numbers = [1, 3, 2];
+    Pool::new(1).scope(|s| {
+        let all = &mut numbers;
+        let largest = s.spawn(move || all.iter_mut().max());
+        *largest.join().unwrap().unwrap() = 0;
+    });
+    assert_eq!(numbers, [1, 0, 2]);
+}

@@ -186,7 +186,7 @@ pub fn shedding(capacity: usize) -> Builder {
 
 /// The settings of a pool whose threads the OS refuses: no address space holds their stacks.
 pub fn threadless() -> Builder {
-    sized(2).stack_size(isize::MAX as usize / 2)
+    sized(2).stack_size(usize::MAX / 16 * 15)
 }
 
 /// The settings of a pool whose start hook always panics.
