@@ -3,10 +3,11 @@
 use std::cell::{Cell, RefCell};
 
 use pool_core::{Start, Ticket};
+use pool_sync::common::Shared;
 use pool_sync::common::platform::per_thread;
-use pool_sync::common::{Shared, Wanted};
 
 use crate::executor::Futures;
+use crate::wishes::{Wish, Wishes};
 
 /// A task that is being polled.
 #[derive(Clone, Copy)]
@@ -17,12 +18,6 @@ struct Host {
     wishes: usize,
 }
 
-/// A change in what a host waits for, and so would have as its guest (P10).
-pub(crate) enum Wish {
-    For(Ticket),
-    NoLongerFor(Ticket),
-}
-
 per_thread! {
     static HOST: Cell<Option<Host>> = const { Cell::new(None) };
     /// The wishes of the hosts on this thread's stack, from their present polls.
@@ -31,13 +26,13 @@ per_thread! {
     static SPAWNING: Cell<Option<(usize, u64)>> = const { Cell::new(None) };
 }
 
-/// Runs `poll` as the task `ticket`, and notes in `wanted` the tasks that it waits for. It must not
+/// Runs `poll` as the task `ticket`, and notes in `wishes` the tasks that it waits for. It must not
 /// unwind.
 #[inline]
 pub(crate) fn polling<T>(
     pool: &Shared<Futures>,
     ticket: Ticket,
-    wanted: &mut Wanted,
+    wishes: &mut Wishes,
     poll: impl FnOnce() -> T,
 ) -> T {
     let outer = HOST.with(|host| {
@@ -49,26 +44,21 @@ pub(crate) fn polling<T>(
     });
     let value = poll();
     if let Some(Host {
-        wishes: wishes @ 1..,
+        wishes: count @ 1..,
         ..
     }) = HOST.with(|host| host.replace(outer))
     {
-        note_wishes(wishes, wanted);
-        wanted.prune(pool);
+        note_wishes(count, wishes);
+        wishes.prune(pool);
     }
     value
 }
 
-fn note_wishes(count: usize, wanted: &mut Wanted) {
+fn note_wishes(count: usize, wishes: &mut Wishes) {
     WISHES.with(|all| {
         let mut all = all.borrow_mut();
         let first = all.len() - count;
-        for wish in all.drain(first..) {
-            match wish {
-                Wish::For(ticket) => wanted.tickets.insert(ticket),
-                Wish::NoLongerFor(ticket) => wanted.tickets.remove(&ticket),
-            };
-        }
+        all.drain(first..).for_each(|wish| wishes.note(wish));
         all.shrink_to(64);
     });
 }

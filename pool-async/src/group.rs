@@ -9,6 +9,7 @@ use pool_core::Mode;
 use pool_sync::common::{Accepted, Batch, Shared};
 
 use crate::executor::Futures;
+use crate::wishes::Wish;
 use crate::{Admitted, JoinError, Rejected, TaskBuilder, current};
 
 /// A set of tasks with one type of output, from [`Handle::group`](crate::Handle::group).
@@ -66,7 +67,8 @@ impl<T: Send + 'static> Group<T> {
 
     /// Waits until a member has ended, and returns its result. `None` if the group is empty.
     ///
-    /// Dropping this future loses no result.
+    /// Dropping this future loses no result. Once one of the pool's own tasks has waited here, it
+    /// hosts the queued members, one at a time, until they end or are cancelled.
     pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
         self.next().await.map(|(_, result)| result)
     }
@@ -126,7 +128,7 @@ impl<T> fmt::Debug for Group<T> {
 pub(crate) fn want_members<T>(batch: &mut Batch<Futures, T>) {
     if let host @ Some(_) = current::host_in(&batch.pool) {
         while let Some(ticket) = batch.next_guest(host) {
-            current::wish(current::Wish::For(ticket));
+            current::wish(Wish::For(ticket));
         }
     }
 }

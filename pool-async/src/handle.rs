@@ -128,16 +128,14 @@ impl Handle {
     /// # Errors
     ///
     /// At the first refusal, hands back that future and all after it.
-    pub async fn execute_all<F>(
+    pub fn execute_all<F>(
         &self,
-        futures: impl IntoIterator<Item = F>,
-    ) -> Result<(), Rejected<Vec<F>>>
+        futures: impl IntoIterator<Item = F, IntoIter: Send>,
+    ) -> impl Future<Output = Result<(), Rejected<Vec<F>>>> + Send
     where
         F: Future + Send + 'static,
     {
-        self.shared
-            .submit_all::<F, F::Output>(futures.into_iter())
-            .await
+        self.shared.submit_all::<F, F::Output>(futures.into_iter())
     }
 
     /// Runs the future that `f` makes of each item on the pool, and yields the outputs in order. See

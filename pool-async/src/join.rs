@@ -9,8 +9,9 @@ use pool_core::Ticket;
 use pool_sync::common::{Accepted, Joiner, Shared, Slot};
 
 use crate::JoinError;
-use crate::current::{self, Wish};
+use crate::current;
 use crate::executor::Futures;
+use crate::wishes::Wish;
 
 /// A future of a task's output. It resolves once the task is dropped and its slot is free.
 ///

@@ -46,6 +46,7 @@ mod map;
 mod pool;
 mod task;
 mod task_builder;
+mod wishes;
 mod worker;
 
 pub use builder::Builder;

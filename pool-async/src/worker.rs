@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::{fmt, mem};
 
-use pool_core::{Next, Outcome, Start, Ticket};
-use pool_sync::common::{self, Ending, Job, Place, Shared, Wanted};
+use pool_core::{Next, Outcome, Start, Ticket, Waiter};
+use pool_sync::common::{self, Ending, Job, Place, Shared};
 
 use crate::executor::{self, Futures};
 use crate::task::{self, Resumed, Running, Stage};
+use crate::wishes::Wishes;
 use crate::{JoinError, current};
 
 /// How many tasks a worker starts before it lets the executor run something else.
@@ -30,6 +31,10 @@ pub struct Worker {
     ended: Stage,
     /// The waker that the pool and the watched frames have.
     waker: Option<Waker>,
+    /// The frame that was polled first in the last pass.
+    first: usize,
+    /// Waits to hear that the worker of an awaited task may never come.
+    stall: Waiter<Waker>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +48,7 @@ struct Frame {
     task: Box<dyn Running>,
     ticket: Ticket,
     /// Tasks that it has awaited, which may still be queued.
-    wanted: Wanted,
+    wishes: Wishes,
     watched: bool,
 }
 
@@ -56,6 +61,8 @@ impl Worker {
             frames: VecDeque::new(),
             ended: None,
             waker: None,
+            first: 0,
+            stall: Waiter::new(),
         }
     }
 
@@ -64,7 +71,7 @@ impl Worker {
         self.frames.push_back(Frame {
             task: task::start(job, self.ended.take()),
             ticket,
-            wanted: Wanted::default(),
+            wishes: Wishes::default(),
             watched: false,
         });
     }
@@ -75,6 +82,7 @@ impl Worker {
             Next::Run(ticket, job) => self.push(ticket, job),
             Next::Leave => {
                 self.phase = Phase::Gone;
+                self.pool.unwatch(&mut self.stall);
                 common::worker_stopped(&self.pool, self.start.number);
                 self.pool.exit(self.start.worker);
             }
@@ -96,25 +104,17 @@ impl Worker {
         let frame = &mut self.frames[index];
         let mut ending = Ending::new(&self.pool, place);
         let poll = || frame.task.poll(cx, &mut ending);
-        if current::polling(&self.pool, frame.ticket, &mut frame.wanted, poll).is_ready() {
+        if current::polling(&self.pool, frame.ticket, &mut frame.wishes, poll).is_ready() {
             self.ended = self.frames.remove(index).map(|frame| frame.task);
         }
         ending.next()
     }
 
     /// Puts a task that the top frame waits for on top of it, if one is still queued.
-    fn take_guest(&mut self) -> bool {
-        while let Some(ticket) = self
-            .frames
-            .back_mut()
-            .and_then(|top| top.wanted.tickets.pop_first())
-        {
-            if let Some(job) = self.pool.apply(|core| core.take_guest(ticket)) {
-                self.push(ticket, job);
-                return true;
-            }
-        }
-        false
+    fn take_guest(&mut self, waker: &Waker) -> bool {
+        let top = self.frames.back_mut().filter(|top| !top.wishes.is_empty());
+        let guest = top.and_then(|top| top.wishes.take_guest(&self.pool, &mut self.stall, waker));
+        guest.map(|(ticket, job)| self.push(ticket, job)).is_some()
     }
 
     /// Has `shutdown_now` and the cancelling of any frame wake `waker`. Returns whether one of them
@@ -152,6 +152,13 @@ impl Worker {
     fn work(&mut self, cx: &mut Context<'_>) -> bool {
         // Every wake polls every frame, so a deep chain needs a batch as long to stay linear.
         let mut batch = BATCH.max(self.frames.len());
+        // The frames share any budget that the executor gives a poll, so each in turn goes first.
+        if self.frames.len() > 1 {
+            self.first = (self.first + 1) % self.frames.len();
+            if self.first + 1 < self.frames.len() {
+                self.poll_frame(self.first, cx);
+            }
+        }
         // Bottom up, since dropping a host may cancel its guest.
         let mut index = 0;
         while index + 1 < self.frames.len() {
@@ -163,8 +170,12 @@ impl Worker {
         }
         // Top down, so that a guest's end is seen by its host in the same pass.
         let mut unpolled = self.frames.len();
+        let mut guest_ended = false;
         loop {
-            let index = if self.frames.len() > unpolled && batch != 0 && self.take_guest() {
+            let index = if guest_ended && self.frames.len() > unpolled {
+                // With that result the host may stop waiting for its other tasks.
+                self.frames.len() - 1
+            } else if self.frames.len() > unpolled && batch != 0 && self.take_guest(cx.waker()) {
                 batch -= 1;
                 self.frames.len() - 1
             } else if unpolled != 0 {
@@ -173,7 +184,9 @@ impl Worker {
             } else {
                 return batch == 0;
             };
-            if let Some(next) = self.poll_frame(index, cx) {
+            let next = self.poll_frame(index, cx);
+            guest_ended = next.is_none() && index == self.frames.len();
+            if let Some(next) = next {
                 self.follow(next);
                 batch = batch.saturating_sub(1);
                 if batch == 0 {
@@ -244,7 +257,7 @@ impl Worker {
         }: Frame,
     ) {
         let mut ending = Ending::new(&self.pool, self.place_of(ticket, self.frames.is_empty()));
-        current::polling(&self.pool, ticket, &mut Wanted::default(), || {
+        current::polling(&self.pool, ticket, &mut Wishes::default(), || {
             if task.keeper().is_none() {
                 let cause = Some(Arc::new(executor::dropped()));
                 return task.abandon(JoinError::unrun(Outcome::NoWorker, cause), &mut ending);

@@ -47,10 +47,17 @@ pub(crate) fn replace_flag(flag: TaskFlag) -> TaskFlag {
         .flatten()
 }
 
+/// Sets the pool whose `shutdown_now` interrupts what this thread runs.
+pub(crate) fn replace_pool(pool: Option<Arc<Shared<Threads>>>) -> Option<Arc<Shared<Threads>>> {
+    POOL.try_with(|current| current.replace(pool))
+        .ok()
+        .flatten()
+}
+
 /// This thread belongs to `pool` for the rest of its life, and is `worker` in it, if any.
 pub(crate) fn set_role(pool: &Arc<Shared<Threads>>, worker: Option<WorkerId>) {
     ROLE.with(|role| role.set((pool.id, worker)));
-    POOL.with(|current| current.replace(worker.map(|_| pool.clone())));
+    replace_pool(worker.map(|_| pool.clone()));
 }
 
 #[inline]

@@ -6,7 +6,7 @@ use std::{fmt, iter};
 
 use pool_core::Mode;
 
-use crate::common::{Batch, Place, Shared};
+use crate::common::{Batch, Shared};
 use crate::parker::block_on;
 use crate::worker::Threads;
 use crate::{Admitted, JoinError, Rejected, Task, TaskBuilder, current, task};
@@ -129,7 +129,7 @@ impl<T> fmt::Debug for Group<T> {
 /// the pool's own tasks, one that may be queued. Returns false if there is none.
 pub(crate) fn lend_a_hand<T>(batch: &mut Batch<Threads, T>, waker: &Waker) -> bool {
     if let Some(job) = batch.take_returned(Some(waker)) {
-        task::run_here(&batch.pool, job, Place::Outside);
+        task::run_returned(&batch.pool, job);
     } else if current::worker_of(&batch.pool).is_some()
         && let Some(ticket) = batch.next_blocking_guest(waker)
     {

@@ -88,28 +88,31 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
         {
             return Some(result);
         }
-        loop {
-            let more = (0..Window::<Threads, T>::STRIDE).all(|_| self.pull());
-            if self.window.ahead() == 0 {
-                return None;
-            }
-            if let Some(result) = self.window.take(None) {
-                return Some(result);
-            }
-            if !more {
-                break;
-            }
+        let mut more = self.pull_stride();
+        if self.window.ahead() == 0 {
+            return None;
+        }
+        if let Some(result) = self.window.take(None) {
+            return Some(result);
         }
         block_on(|waker| {
             loop {
                 if let Some(result) = self.window.take(Some(waker)) {
                     return Poll::Ready(Some(result));
                 }
-                if !lend_a_hand(&mut self.window.batch, waker) {
+                let helped = lend_a_hand(&mut self.window.batch, waker);
+                if more {
+                    more = self.pull_stride();
+                } else if !helped {
                     return Poll::Pending;
                 }
             }
         })
+    }
+
+    /// Pulls a run of items. Returns whether there may be more to pull.
+    fn pull_stride(&mut self) -> bool {
+        (0..Window::<Threads, T>::STRIDE).all(|_| self.pull())
     }
 
     /// Pulls and submits one item. Returns false if the window is full or the input has ended.

@@ -120,8 +120,8 @@ impl Pool {
     /// Closes the pool, interrupts the running tasks, and hands back every task that no worker has
     /// picked up, in the order in which they would have started. Does not wait.
     ///
-    /// Tasks of a scope or a map are not handed back: its caller or consumer runs them. A running
-    /// task that joins a handed-back one gets an error at once, so that it can end.
+    /// Tasks of a scope or a map are not handed back: its caller or consumer runs them, as
+    /// interrupted. A running task that joins a handed-back one gets an error at once.
     pub fn shutdown_now(&self) -> Vec<Unrun> {
         self.shared.abort().into_iter().map(Unrun).collect()
     }

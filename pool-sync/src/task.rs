@@ -69,6 +69,14 @@ pub(crate) fn run_here(pool: &Arc<Shared<Threads>>, job: Job<Threads>, place: Pl
     current::replace_flag(outer);
 }
 
+/// Runs a job that the pool gave back to its scope or map. `shutdown_now` interrupts it as it would
+/// on a worker.
+pub(crate) fn run_returned(pool: &Arc<Shared<Threads>>, job: Job<Threads>) {
+    let outer = current::replace_pool(Some(pool.clone()));
+    run_here(pool, job, Place::Outside);
+    current::replace_pool(outer);
+}
+
 /// If the caller is one of the pool's tasks and no worker has picked up `ticket`, runs that task in
 /// the caller's slot (P10).
 pub(crate) fn run_as_guest(pool: &Arc<Shared<Threads>>, ticket: Ticket) {

@@ -80,7 +80,7 @@ impl<R: Runtime> Shared<R> {
         .await;
     }
 
-    pub(super) fn unwatch(&self, watcher: &mut Waiter<Waker>) {
+    pub fn unwatch(&self, watcher: &mut Waiter<Waker>) {
         if watcher.place().is_some() {
             let waker = self.lock().unwatch(watcher);
             self.dispose(waker);

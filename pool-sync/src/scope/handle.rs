@@ -8,7 +8,7 @@ use std::task::{Poll, Waker};
 use pool_core::Ticket;
 
 use super::Books;
-use crate::common::{Keeper, Place, Returns, Sink, Slot};
+use crate::common::{Keeper, Returns, Sink, Slot};
 use crate::parker::block_on;
 use crate::worker::Threads;
 use crate::{JoinError, task};
@@ -54,7 +54,7 @@ impl<'scope, T> ScopedJoinHandle<'scope, T> {
         let Joinable { books, slot } = &self.task;
         let result = block_on(|waker| -> Poll<_> {
             if let Some(job) = books.returns.take(self.task.owner(), Some(waker)) {
-                task::run_here(&books.pool, job, Place::Outside);
+                task::run_returned(&books.pool, job);
             }
             slot.poll(waker)
         });

@@ -13,7 +13,7 @@ use pool_core::Ticket;
 
 use crate::admit::admit_or_keep;
 use crate::common::platform::Mutex;
-use crate::common::{Entry, Place, Returns, Shared, Sink, Slot, Wanted};
+use crate::common::{Entry, Returns, Shared, Sink, Slot, Wanted};
 use crate::map::with_state;
 use crate::worker::Threads;
 use crate::{JoinError, Map, Task, current, task};
@@ -66,7 +66,7 @@ impl Books {
     /// Deals with one task that nobody else may ever run. If there is none, the next wakes `waker`.
     fn help(&self, waker: &Waker) -> bool {
         if let Some(job) = self.returns.take(Returns::<Threads>::ANYONE, Some(waker)) {
-            task::run_here(&self.pool, job, Place::Outside);
+            task::run_returned(&self.pool, job);
             return true;
         }
         let guest = self
@@ -91,9 +91,10 @@ impl Books {
 
 impl<'scope> Scope<'scope, '_> {
     /// Submits a task, and returns a handle to its result.
-    pub fn spawn<F>(&'scope self, task: F) -> ScopedJoinHandle<'scope, F::Output>
+    pub fn spawn<F, T>(&'scope self, task: F) -> ScopedJoinHandle<'scope, T>
     where
-        F: Task<Output: Send + 'scope> + Send + 'scope,
+        F: FnOnce() -> T + Send + 'scope,
+        T: Send + 'scope,
     {
         let (books, slot) = (&self.books, Slot::new());
         let ticket = self.submit(task, Joinable::new(books, slot.clone()));
