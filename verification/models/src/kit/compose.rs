@@ -113,7 +113,7 @@ impl Pool {
     /// The caller [offers](Self::offer) the tasks, as only the first of those refused is counted.
     pub async fn execute_all(
         &self,
-        tasks: impl IntoIterator<Item = Task>,
+        tasks: impl IntoIterator<Item = Task, IntoIter: Send>,
     ) -> Result<(), Rejected<Vec<Task>>> {
         either!(await self.real(), pool => pool.execute_all(tasks))
     }
