@@ -420,7 +420,7 @@ fn a_task_can_execute_all_from_a_borrowing_iterator() {
     everywhere(async |on| {
         let pool = on.pool(1);
         let parent = inside(&pool, async |own| {
-            let words = vec!["one".to_owned(), "two".to_owned()];
+            let words = ["one".to_owned(), "two".to_owned()];
             own.execute_all(words.iter().map(|word| ready(word.len())))
                 .await
                 .is_ok()
