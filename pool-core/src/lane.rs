@@ -1,7 +1,8 @@
 //! A double-ended queue that can also give up any entry by its key.
 
 use alloc::collections::VecDeque;
-use core::mem;
+use alloc::vec::Vec;
+use core::mem::{self, MaybeUninit};
 
 /// Entries per block. One growing buffer would take up to twice the memory that a backlog needs,
 /// copy all of it under the pool's lock, and keep it afterwards.
@@ -158,9 +159,12 @@ impl<T> Lane<T> {
 
     #[cold]
     fn add_block(&mut self) {
-        let mut block = mem::take(&mut self.spare);
+        let mut block = Vec::from(mem::take(&mut self.spare));
         block.reserve_exact(BLOCK);
-        self.newer.push_back(block);
+        // Another core read this memory last. Writing it all now overlaps the cache misses, which
+        // would otherwise come one by one, each holding up an unlock.
+        block.spare_capacity_mut().fill_with(MaybeUninit::zeroed);
+        self.newer.push_back(block.into());
     }
 
     #[cold]

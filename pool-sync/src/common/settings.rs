@@ -116,6 +116,7 @@ macro_rules! __task_setters {
     ($builder:ty) => {
         impl $builder {
             /// Names the task in panic reports and task reports.
+            #[inline(always)]
             pub fn label(mut self, label: impl Into<String>) -> Self {
                 self.options.label = self.pool.reads_labels().then(|| label.into());
                 self
