@@ -3,7 +3,8 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Poll, Waker};
+use std::time::Duration;
 
 use pool_core::Ticket;
 
@@ -11,8 +12,16 @@ use crate::JoinError;
 use crate::admit::admit_or_keep;
 use crate::common::{Member, Returns, Shared, States, Window};
 use crate::group::lend_a_hand;
-use crate::parker::block_on;
+use crate::parker::{Deadline, block_on, block_until};
 use crate::worker::Threads;
+
+/// The longest that a result waits for others to join it, in a map that is far ahead of its workers.
+const GATHER: Duration = Duration::from_millis(1);
+
+/// Results gather only once more than `PATIENCE` of up to `RESULTS` have had to be waited for.
+/// The smallest items come in runs by themselves.
+const PATIENCE: u32 = 2;
+const RESULTS: u32 = 256;
 
 /// Submits one item, and returns its ticket if the pool accepted it.
 type Submit<'a, Item, T> = dyn Fn(Item, Member<Threads, T>) -> Option<Ticket> + Send + Sync + 'a;
@@ -37,6 +46,9 @@ pub struct Map<'a, I: Iterator, T> {
     window: Window<Threads, T>,
     /// `None` once it has ended.
     input: Option<I>,
+    /// Results given out lately, and how many of them had to be waited for.
+    results: u32,
+    waits: u32,
     submit: Box<Submit<'a, I::Item, T>>,
 }
 
@@ -66,12 +78,15 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
         Self {
             window: Window::new(pool, ordered, scope),
             input: Some(input),
+            results: 0,
+            waits: 0,
             submit: Box::new(submit),
         }
     }
 
     /// How many items may be pulled ahead of the results given out. The default is four times the
-    /// pool's `max_workers`, and at most 1,024. Tiny items go faster with a wider one.
+    /// pool's `max_workers`, and at most 1,024. Small items go faster with a wider one, where results
+    /// may gather for up to a millisecond before they wake the consumer.
     ///
     /// # Panics
     ///
@@ -83,6 +98,10 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
     }
 
     fn next_result(&mut self) -> Option<Result<T, JoinError>> {
+        self.results += 1;
+        if self.results == RESULTS {
+            (self.results, self.waits) = (0, 0);
+        }
         if self.window.is_well_ahead()
             && let Some(result) = self.window.take(None)
         {
@@ -95,19 +114,34 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
         if let Some(result) = self.window.take(None) {
             return Some(result);
         }
-        block_on(|waker| {
-            loop {
-                if let Some(result) = self.window.take(Some(waker)) {
-                    return Poll::Ready(Some(result));
-                }
-                let helped = lend_a_hand(&mut self.window.batch, waker);
-                if more {
-                    more = self.pull_stride();
-                } else if !helped {
-                    return Poll::Pending;
-                }
+        // Waking for each small result would take a good part of a core from the workers.
+        self.waits += 1;
+        self.window.batch.gather_above = (self.waits > PATIENCE).then(|| self.window.reserve());
+        if self.window.batch.quorum() > 1 {
+            let result = block_until(Deadline::after(Some(GATHER)), |waker| {
+                self.poll(waker, &mut more)
+            });
+            if result.is_some() {
+                return result;
             }
-        })
+        }
+        self.window.batch.gather_above = None;
+        Some(block_on(|waker| self.poll(waker, &mut more)))
+    }
+
+    /// Takes the next result, or does what it can towards one. `more` is whether to go on pulling.
+    fn poll(&mut self, waker: &Waker, more: &mut bool) -> Poll<Result<T, JoinError>> {
+        loop {
+            if let Some(result) = self.window.take(Some(waker)) {
+                return Poll::Ready(result);
+            }
+            let helped = lend_a_hand(&mut self.window.batch, waker);
+            if *more {
+                *more = self.pull_stride();
+            } else if !helped {
+                return Poll::Pending;
+            }
+        }
     }
 
     /// Pulls a run of items. Returns whether there may be more to pull.

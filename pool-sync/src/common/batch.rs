@@ -18,6 +18,9 @@ pub struct Batch<R: Runtime, T> {
     members: Lane<Option<Ticket>>,
     collected: Results<T>,
     next_index: u64,
+    /// Half of the members beyond this many may end before the consumer is woken. A consumer that
+    /// sets it must also set itself a time limit.
+    pub(crate) gather_above: Option<usize>,
     /// The host to which members were last offered as guests, and the first index not offered.
     offered: (Option<Ticket>, u64),
     /// The batch's [`Returns`] is its own, and not a scope's.
@@ -52,6 +55,7 @@ impl<R: Runtime, T> Batch<R, T> {
             members: Lane::default(),
             collected: Results::new(),
             next_index: 0,
+            gather_above: None,
             offered: (None, 0),
             owns_returns,
             passed_over: false,
@@ -96,7 +100,8 @@ impl<R: Runtime, T> Batch<R, T> {
     pub fn take(&mut self, waker: Option<&Waker>) -> Option<(u64, Result<T, JoinError>)> {
         loop {
             if self.collected.is_empty() {
-                self.mailbox.collect(&mut self.collected, waker);
+                let quorum = self.quorum();
+                self.mailbox.collect(&mut self.collected, waker, quorum);
             }
             let (index, result) = self.collected.pop_front()?;
             if self.members.remove(index).is_some() {
@@ -105,6 +110,13 @@ impl<R: Runtime, T> Batch<R, T> {
             // The member was given up on.
             self.pool.dispose(result);
         }
+    }
+
+    /// How many results it takes to wake the consumer.
+    pub(crate) fn quorum(&self) -> usize {
+        self.gather_above
+            .map_or(0, |reserve| self.len().saturating_sub(reserve) / 2)
+            .max(1)
     }
 
     /// Takes the oldest job that the pool will not run. With none, `waker` is woken by one.

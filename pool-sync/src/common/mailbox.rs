@@ -23,6 +23,8 @@ pub(super) struct Mailbox<R: Runtime, T> {
 struct Inner<T> {
     results: Results<T>,
     consumer: Option<Waker>,
+    /// How many results it takes to wake the consumer.
+    quorum: usize,
     /// The workers that poll members, if those are futures.
     runners: BTreeMap<u64, Waker>,
 }
@@ -43,6 +45,7 @@ impl<R: Runtime, T> Mailbox<R, T> {
             inner: Mutex::new(Inner {
                 results: Results::new(),
                 consumer: None,
+                quorum: 1,
                 runners: BTreeMap::new(),
             }),
             closed: AtomicBool::new(false),
@@ -56,14 +59,15 @@ impl<R: Runtime, T> Mailbox<R, T> {
         std::ptr::from_ref(self).addr()
     }
 
-    /// Swaps every result for `empty`. If there is none, `waker` is woken by the next.
-    pub fn collect(&self, empty: &mut Results<T>, waker: Option<&Waker>) {
+    /// Swaps every result for `empty`. If there is none, `waker` is woken once there are `quorum`.
+    pub fn collect(&self, empty: &mut Results<T>, waker: Option<&Waker>, quorum: usize) {
         let mut waker = waker.cloned();
         let mut inner = self.inner.lock();
         if !inner.results.is_empty() {
             mem::swap(&mut inner.results, empty);
         } else if waker.is_some() {
             mem::swap(&mut inner.consumer, &mut waker);
+            inner.quorum = quorum;
         }
         drop(inner);
     }
@@ -103,7 +107,8 @@ impl<R: Runtime, T: Send> Sink<R> for Member<R, T> {
             return None;
         }
         inner.results.push_back((self.index, result.take()?));
-        inner.consumer.take()
+        let has_quorum = inner.results.len() >= inner.quorum;
+        inner.consumer.take_if(|_| has_quorum)
     }
 
     #[inline]

@@ -67,6 +67,11 @@ impl<R: Runtime, T> Window<R, T> {
                 .max(self.workers.min(self.size - 1))
     }
 
+    /// How many items must be out for the workers to be in no danger of running short.
+    pub(crate) fn reserve(&self) -> usize {
+        self.workers.saturating_mul(4)
+    }
+
     /// The map's size hint, given that of its input.
     pub fn size_hint(&self, (low, high): (usize, Option<usize>)) -> (usize, Option<usize>) {
         let ahead = self.ahead();
