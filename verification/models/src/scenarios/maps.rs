@@ -8,6 +8,7 @@ use crate::kit::{Gate, Join, Map, Pool, Probe, Setup, Tally, Task, pool, thread}
 
 scenarios! {
     a_map_keeps_its_order_behind_a_slow_item [P3 P5] Sync: 3, Async: 3;
+    a_map_far_ahead_yields_a_result_that_no_other_joins [P3] Sync: 2;
     a_map_waits_for_room [P2 P3] Sync: 5, Async: 4;
     a_shutdown_does_not_shorten_a_map [P1 P6] Sync: 3, Async: 3;
     a_discard_does_not_shorten_a_map [P1] Sync: 4, Async: 5;
@@ -38,6 +39,24 @@ async fn a_map_keeps_its_order_behind_a_slow_item(s: Setup) {
         s.task().doing(async move { gate.signal() })
     }));
     yields_all(&pool, tasks, count).await;
+    pool.finish().await;
+}
+
+/// After waiting for two results in turn, a consumer with eight items out lets results gather.
+async fn a_map_far_ahead_yields_a_result_that_no_other_joins(s: Setup) {
+    let pool = s.pool(1);
+    let seen = [(); 3].map(|()| Gate::after(1));
+    let mut tasks = vec![s.task()];
+    tasks.extend(seen.iter().map(|gate| s.task().doing(gate.opened())));
+    tasks.extend(s.tasks(s.size(6, 10)));
+    let count = tasks.len();
+    let mut map = pool.map(tasks, count);
+    for (output, gate) in (1..).zip(&seen) {
+        assert_eq!(map.next().await, Some(output), "P5: an early output");
+        gate.signal();
+    }
+    let rest = Vec::from_iter(4..=count);
+    assert_eq!(map.collect().await, rest, "P1: the other outputs");
     pool.finish().await;
 }
 
