@@ -101,7 +101,7 @@ fn every_type_and_future_can_cross_threads() {
     watched("tokio", || {
         let runtime = tokio_multi_thread();
         let pool = shared(Pool::new(2, runtime.handle().clone()));
-        let session = runtime.spawn(async move {
+        let serving = runtime.spawn(async move {
             shared(pool.handle()).execute(ready(())).await.unwrap();
             shared(pool.spawn(ready(())).await.unwrap()).await.unwrap();
             pool.task().label("x").spawn(ready(())).await.unwrap();
@@ -116,6 +116,6 @@ fn every_type_and_future_can_cross_threads() {
             tokio::time::timeout(limit, pool.wait_idle()).await.unwrap();
             pool.shutdown().await
         });
-        assert_eq!(runtime.block_on(session).unwrap().completed, 7);
+        assert_eq!(runtime.block_on(serving).unwrap().completed, 7);
     });
 }
