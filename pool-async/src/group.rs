@@ -44,10 +44,9 @@ impl<T: Send + 'static> Group<T> {
     where
         F: Future<Output = T> + Send + 'static,
     {
+        let member = self.0.member();
         let task = TaskBuilder::new(&self.0.pool);
-        let accepted = task
-            .submit(future, self.0.member(), |accepted| accepted)
-            .await?;
+        let accepted = task.submit(future, member, |accepted| accepted).await?;
         Ok(self.add(accepted))
     }
 
@@ -60,8 +59,8 @@ impl<T: Send + 'static> Group<T> {
     where
         F: Future<Output = T> + Send + 'static,
     {
-        let accepted =
-            TaskBuilder::new(&self.0.pool).try_submit(future, self.0.member(), Mode::Try)?;
+        let member = self.0.member();
+        let accepted = TaskBuilder::new(&self.0.pool).try_submit(future, member, Mode::Try)?;
         Ok(self.add(accepted))
     }
 

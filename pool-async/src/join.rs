@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use pool_core::Ticket;
-use pool_sync::common::{Accepted, Joiner, Shared, Slot};
+use pool_sync::common::{Accepted, Joiner, OnDrop, Shared, Slot};
 
 use crate::JoinError;
 use crate::current;
@@ -51,7 +51,7 @@ impl<T> JoinHandle<T> {
     /// Makes dropping the handle [`cancel`](Self::cancel) the task.
     #[must_use = "dropping the handle now cancels the task"]
     pub fn cancel_on_drop(mut self) -> Self {
-        self.joiner.cancel_on_drop = true;
+        self.joiner.on_drop = OnDrop::Cancel;
         self
     }
 }

@@ -12,8 +12,12 @@ use pool_sync::common::{Details, Ending, Job, Keeper, Payload, Place, Runs, Shar
 use crate::JoinError;
 use crate::executor::Futures;
 
-/// Going in, a task that has ended, whose memory may be reused. Coming out, the started task.
-pub type Stage = Option<Box<dyn Running>>;
+/// Where a task starts: in the memory of one that has ended, or else in its own.
+#[derive(Default)]
+pub struct Stage<'a> {
+    ended: Option<&'a mut dyn Running>,
+    fresh: Option<Box<dyn Running>>,
+}
 
 /// A started task. No method unwinds.
 pub trait Running: Any + Send {
@@ -52,10 +56,11 @@ where
     S: Sink<Self, Value = F::Output> + 'static,
 {
     #[inline]
-    fn start(future: F, sink: S, mut details: Option<Details>, stage: &mut Stage) {
+    fn start(future: F, sink: S, mut details: Option<Details>, stage: &mut Stage<'_>) {
         Details::start(&mut details);
         let ended = stage
-            .as_deref_mut()
+            .ended
+            .take()
             .and_then(|ended| (ended as &mut dyn Any).downcast_mut::<Task<F, S>>());
         match ended {
             Some(task) => {
@@ -65,7 +70,7 @@ where
                 task.polled = false;
             }
             None => {
-                *stage = Some(Box::new(Task {
+                stage.fresh = Some(Box::new(Task {
                     future: Box::pin(Some(future)),
                     sink: Some(sink),
                     details,
@@ -170,8 +175,8 @@ where
 pub(crate) struct Resumed(pub Box<dyn Running>);
 
 impl Payload<Futures> for Resumed {
-    fn start(self, stage: &mut Stage) {
-        *stage = Some(self.0);
+    fn start(self, stage: &mut Stage<'_>) {
+        stage.fresh = Some(self.0);
     }
 
     fn abandon(mut self, why: JoinError, ending: &mut Ending<'_, Futures>) {
@@ -187,10 +192,23 @@ impl Payload<Futures> for Resumed {
     }
 }
 
-#[inline]
-pub(crate) fn start(job: Job<Futures>, mut ended: Stage) -> Box<dyn Running> {
-    job.start(&mut ended);
-    ended.expect("a job starts a task")
+pub(crate) fn start(job: Job<Futures>) -> Box<dyn Running> {
+    let mut stage = Stage::default();
+    job.start(&mut stage);
+    stage.fresh.expect("a job starts a task")
+}
+
+/// Starts a task in place of one that has `ended`, and in its memory if they are of one type.
+#[inline(always)]
+pub(crate) fn restart(ended: &mut Box<dyn Running>, job: Job<Futures>) {
+    let mut stage = Stage {
+        ended: Some(&mut **ended),
+        fresh: None,
+    };
+    job.start(&mut stage);
+    if let Some(fresh) = stage.fresh {
+        *ended = fresh;
+    }
 }
 
 /// A job that is off the pool's books, as a future. Dropping it resolves its handle as cancelled.
@@ -203,7 +221,7 @@ impl Outside {
     pub fn new(pool: &Arc<Shared<Futures>>, job: Job<Futures>) -> Self {
         Self {
             pool: pool.clone(),
-            task: Some(start(job, None)),
+            task: Some(start(job)),
         }
     }
 }

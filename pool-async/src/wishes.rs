@@ -27,6 +27,13 @@ impl Wishes {
         self.new.tickets.is_empty() && self.passed_over.tickets.is_empty()
     }
 
+    #[inline]
+    pub fn clear(&mut self) {
+        if !self.is_empty() {
+            *self = Self::default();
+        }
+    }
+
     pub fn note(&mut self, wish: Wish) {
         match wish {
             Wish::For(ticket) => self.new.tickets.insert(ticket),

@@ -10,7 +10,7 @@ use pool_core::{Next, Outcome, Start, Ticket, Waiter};
 use pool_sync::common::{self, Ending, Job, Place, Shared};
 
 use crate::executor::{self, Futures};
-use crate::task::{self, Resumed, Running, Stage};
+use crate::task::{self, Resumed, Running};
 use crate::wishes::Wishes;
 use crate::{JoinError, current};
 
@@ -28,7 +28,6 @@ pub struct Worker {
     /// The task that took the slot, then its guest, that one's guest, and so on (P10). The slot is
     /// freed by whichever ends last.
     frames: VecDeque<Frame>,
-    ended: Stage,
     /// The waker that the pool and the watched frames have.
     waker: Option<Waker>,
     /// The frame that was polled first in the last pass.
@@ -59,24 +58,21 @@ impl Worker {
             start,
             phase: Phase::Unpolled,
             frames: VecDeque::new(),
-            ended: None,
             waker: None,
             first: 0,
             stall: Waiter::new(),
         }
     }
 
-    #[inline]
     fn push(&mut self, ticket: Ticket, job: Job<Futures>) {
         self.frames.push_back(Frame {
-            task: task::start(job, self.ended.take()),
+            task: task::start(job),
             ticket,
             wishes: Wishes::default(),
             watched: false,
         });
     }
 
-    #[inline]
     fn follow(&mut self, next: Next<Job<Futures>>) {
         match next {
             Next::Run(ticket, job) => self.push(ticket, job),
@@ -97,17 +93,29 @@ impl Worker {
         }
     }
 
-    /// Polls one frame, and removes it if it ends. If that frees the slot, says what comes next.
+    /// Polls one frame, and removes it if it ends. Returns whether that freed the slot, in which
+    /// case the frame has the next task, or the worker has left.
     #[inline]
-    fn poll_frame(&mut self, index: usize, cx: &mut Context<'_>) -> Option<Next<Job<Futures>>> {
+    fn poll_frame(&mut self, index: usize, cx: &mut Context<'_>) -> bool {
         let place = self.place_of(self.frames[index].ticket, self.frames.len() == 1);
         let frame = &mut self.frames[index];
         let mut ending = Ending::new(&self.pool, place);
         let poll = || frame.task.poll(cx, &mut ending);
-        if current::polling(&self.pool, frame.ticket, &mut frame.wishes, poll).is_ready() {
-            self.ended = self.frames.remove(index).map(|frame| frame.task);
+        if current::polling(&self.pool, frame.ticket, &mut frame.wishes, poll).is_pending() {
+            return false;
         }
-        ending.next()
+        match ending.next() {
+            Some(Next::Run(ticket, job)) => {
+                task::restart(&mut frame.task, job);
+                (frame.ticket, frame.watched) = (ticket, false);
+                frame.wishes.clear();
+                true
+            }
+            next => {
+                self.frames.remove(index);
+                next.map(|next| self.follow(next)).is_some()
+            }
+        }
     }
 
     /// Puts a task that the top frame waits for on top of it, if one is still queued.
@@ -184,10 +192,9 @@ impl Worker {
             } else {
                 return batch == 0;
             };
-            let next = self.poll_frame(index, cx);
-            guest_ended = next.is_none() && index == self.frames.len();
-            if let Some(next) = next {
-                self.follow(next);
+            let freed = self.poll_frame(index, cx);
+            guest_ended = !freed && index == self.frames.len();
+            if freed {
                 batch = batch.saturating_sub(1);
                 if batch == 0 {
                     return true;

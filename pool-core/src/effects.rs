@@ -37,6 +37,7 @@ impl<W> Effects<W> {
 impl<T, W: Clone, H> Core<T, W, H> {
     #[inline]
     pub(crate) fn effects(&mut self) -> Effects<W> {
+        debug_assert!(!self.inbox_open);
         let call = if self.workers.on_their_way() == 0 && self.startable() != 0 {
             self.call_worker()
         } else {
@@ -67,7 +68,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
 
     /// The most recently idle worker goes first, so that the surplus expires (P4).
     fn call_worker(&mut self) -> Option<Call<W>> {
-        if let Some(worker) = self.workers.newest_idle() {
+        if let Some(worker) = self.workers.newest_idle().or(self.workers.standby()) {
             return Some(Call::Wake(self.rouse(worker, WorkerState::Called)));
         }
         if self.startable() > self.workers.count(WorkerState::Warming) {

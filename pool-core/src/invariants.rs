@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::WorkerState::{Called, Idle, Leaving, Running, Starting, Warming};
+use crate::WorkerState::{Called, Idle, Leaving, Running, Standby, Starting, Warming};
 use crate::{Condition, Core, Snapshot, Stage, Supply};
 
 impl<T, W: Clone, H> Core<T, W, H> {
@@ -23,7 +23,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
     }
 
     fn check_counts(&self, view: &Snapshot) -> Result<(), &'static str> {
-        let states = [Starting, Warming, Called, Running, Idle, Leaving];
+        let states = [Starting, Warming, Called, Standby, Running, Idle, Leaving];
         let counted = |state| self.workers.count(state) == view.workers_in(state);
         require(states.into_iter().all(counted), "worker counts are exact")?;
         let condemned = view.workers.iter().filter(|worker| worker.condemned);
@@ -73,10 +73,17 @@ impl Snapshot {
             "each idle worker is on the idle stack once, and no other is",
         )?;
 
-        let on_its_way = self.workers_in(Starting) + self.workers_in(Called) != 0;
+        require(
+            self.workers_in(Standby) <= 1,
+            "at most one worker stands by",
+        )?;
+        let standing_by = self.workers_in(Standby) != 0;
+        let on_its_way = self.workers_in(Starting) + self.workers_in(Called) != 0
+            || (standing_by && self.workers_in(Running) != 0);
         let cannot_start = self.supply != Supply::Fine && live != 0;
-        let none_to_call =
-            self.idle.is_empty() && (startable <= self.workers_in(Warming) || cannot_start);
+        let none_to_call = self.idle.is_empty()
+            && !standing_by
+            && (startable <= self.workers_in(Warming) || cannot_start);
         require(
             startable == 0 || on_its_way || none_to_call,
             "a worker is on its way while a task could start",

@@ -8,6 +8,9 @@ use core::mem::{self, MaybeUninit};
 /// copy all of it under the pool's lock, and keep it afterwards.
 const BLOCK: usize = 256;
 
+/// This many entries are appended in their own blocks, which leaves one block partly empty.
+const SPLICE: usize = 8 * BLOCK;
+
 type Block<T> = VecDeque<(u64, T)>;
 
 /// Values in the order of their keys, which must rise with every push.
@@ -56,6 +59,30 @@ impl<T> Lane<T> {
         }
         self.block_mut(self.newer.len()).push_back((key, value));
         self.len += 1;
+    }
+
+    /// Moves every value of `later`, whose keys are above all that are here, to the end.
+    pub fn append(&mut self, later: &mut Self) {
+        if later.len <= self.len.min(SPLICE) {
+            while let Some((key, value)) = later.pop_oldest() {
+                self.push(key, value);
+            }
+        } else if self.is_empty() {
+            mem::swap(self, later);
+        } else {
+            self.len += mem::take(&mut later.len);
+            let first = mem::replace(&mut later.oldest, mem::take(&mut self.spare));
+            self.newer.push_back(first);
+            self.newer.append(&mut later.newer);
+            later.newer.shrink_to(4);
+        }
+    }
+
+    /// Gets an empty lane ready for about `count` values.
+    #[cold]
+    pub(crate) fn warm(&mut self, count: usize) {
+        let count = count.next_power_of_two().min(BLOCK);
+        self.oldest = warmed(mem::take(&mut self.oldest), count);
     }
 
     /// The lowest key.
@@ -159,12 +186,8 @@ impl<T> Lane<T> {
 
     #[cold]
     fn add_block(&mut self) {
-        let mut block = Vec::from(mem::take(&mut self.spare));
-        block.reserve_exact(BLOCK);
-        // Another core read this memory last. Writing it all now overlaps the cache misses, which
-        // would otherwise come one by one, each holding up an unlock.
-        block.spare_capacity_mut().fill_with(MaybeUninit::zeroed);
-        self.newer.push_back(block.into());
+        let block = warmed(mem::take(&mut self.spare), BLOCK);
+        self.newer.push_back(block);
     }
 
     #[cold]
@@ -180,6 +203,17 @@ impl<T> Lane<T> {
         self.newer
             .shrink_to(self.newer.len().next_power_of_two() * 4);
     }
+}
+
+/// Gets an `empty` buffer ready for `count` values, when another core has read it last.
+///
+/// Writing their places now overlaps the cache misses, which would otherwise come one by one, each
+/// holding up an unlock.
+pub fn warmed<T>(empty: VecDeque<T>, count: usize) -> VecDeque<T> {
+    let mut buffer = Vec::from(empty);
+    buffer.reserve_exact(count);
+    buffer.spare_capacity_mut()[..count].fill_with(MaybeUninit::zeroed);
+    buffer.into()
 }
 
 /// How many of the sorted `items` have a key of at most `key`. Most searches end near the front.

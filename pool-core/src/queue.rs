@@ -31,6 +31,12 @@ impl<T> Queue<T> {
         self.len += 1;
     }
 
+    /// Moves every task of `later`, whose keys are above all that are here, to the end of a lane.
+    pub fn append(&mut self, priority: Priority, later: &mut Lane<T>) {
+        self.len += later.len();
+        self.lanes[priority as usize].append(later);
+    }
+
     /// Takes the next task in order (P5), unless its key is above `latest`.
     #[inline(always)]
     pub fn pop(&mut self, order: Order, latest: Option<u64>) -> Option<(u64, T)> {

@@ -35,7 +35,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
                 self.supply = Supply::Fine;
                 self.take_or_repool(worker)
             }
-            WorkerState::Called => self.take_or_repool(worker),
+            WorkerState::Called | WorkerState::Standby => self.take_or_repool(worker),
             WorkerState::Running => panic!("a running worker must finish its task first"),
         };
         (next, self.effects())

@@ -18,7 +18,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
     /// Accepts a task. Call it only while [`is_quiet`](Self::is_quiet).
     #[inline(always)]
     pub fn submit_quietly(&mut self, task: T, priority: Priority) -> (Ticket, Admitted) {
-        debug_assert!(self.is_quiet());
+        debug_assert!(self.is_quiet() && !self.inbox_open);
         self.accept(task, priority)
     }
 
@@ -29,6 +29,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
         if self.stage > Stage::Draining
             || self.workers.condemned() != 0
             || !self.submitters.asleep.is_empty()
+            || self.needs_inbox()
         {
             return None;
         }

@@ -18,6 +18,8 @@ pub struct Snapshot {
     pub paused: bool,
     /// Whether starts have been failing.
     pub supply: Supply,
+    /// Whether the queue goes on in an [`Inbox`](crate::Inbox), whose tasks are not shown here.
+    pub inbox_open: bool,
     /// Tasks that hold a slot and have not been picked up, oldest first.
     pub ready: Vec<Ticket>,
     /// Queued tasks for each priority, lowest priority first and oldest task first.
@@ -58,6 +60,7 @@ impl<T, W, H> Core<T, W, H> {
             stage,
             paused,
             supply,
+            inbox_open,
             next_ticket: _,
             ready,
             queue,
@@ -81,6 +84,7 @@ impl<T, W, H> Core<T, W, H> {
             stage: *stage,
             paused: *paused,
             supply: *supply,
+            inbox_open: *inbox_open,
             ready: tickets(ready),
             queued: queue.lanes().each_ref().map(tickets),
             loose: *loose,

@@ -21,6 +21,8 @@ pub struct Core<T, W, H> {
     pub(crate) stage: Stage,
     pub(crate) paused: bool,
     pub(crate) supply: Supply,
+    /// The queue goes on in an [`Inbox`](crate::Inbox).
+    pub(crate) inbox_open: bool,
     pub(crate) next_ticket: u64,
     /// Tasks that hold a slot and have not been picked up.
     pub(crate) ready: Lane<T>,
@@ -49,6 +51,7 @@ impl<T, W, H> Core<T, W, H> {
             stage: Stage::Open,
             paused: false,
             supply: Supply::Fine,
+            inbox_open: false,
             next_ticket: 0,
             ready: Lane::default(),
             queue: Queue::new(),
@@ -68,6 +71,7 @@ impl<T, W, H> Core<T, W, H> {
 
     /// The pool's figures.
     pub fn stats(&self) -> Stats {
+        debug_assert!(!self.inbox_open);
         Stats {
             workers: self.workers.live(),
             running: self.held_slots(),

@@ -18,6 +18,8 @@ pub enum WorkerState {
     Warming,
     /// Woken, and will ask for a task.
     Called,
+    /// Called, and will ask for a task after a short sleep.
+    Standby,
     /// Running a task.
     Running,
     /// On the idle stack.
@@ -39,9 +41,10 @@ pub(crate) struct Worker<W> {
 #[derive(Clone, Debug)]
 pub(crate) struct Workers<W> {
     /// Indexed by state.
-    counts: [usize; 6],
+    counts: [usize; 7],
     /// How many in `all` are condemned.
     condemned: usize,
+    standby: Option<WorkerId>,
     all: BTreeMap<WorkerId, Worker<W>>,
     idle: Lane<WorkerId>,
 }
@@ -49,8 +52,9 @@ pub(crate) struct Workers<W> {
 impl<W> Workers<W> {
     pub fn new() -> Self {
         Self {
-            counts: [0; 6],
+            counts: [0; 7],
             condemned: 0,
+            standby: None,
             all: BTreeMap::new(),
             idle: Lane::default(),
         }
@@ -61,10 +65,23 @@ impl<W> Workers<W> {
         self.counts[state as usize]
     }
 
-    /// Workers that will ask for a task without waiting for user code.
+    /// Workers that will ask for a task without waiting for user code. One that stands by counts
+    /// only while it has another to leave the tasks to.
     #[inline]
     pub fn on_their_way(&self) -> usize {
-        self.count(WorkerState::Starting) + self.count(WorkerState::Called)
+        let standing_by = self
+            .count(WorkerState::Standby)
+            .min(self.count(WorkerState::Running));
+        self.count(WorkerState::Starting) + self.count(WorkerState::Called) + standing_by
+    }
+
+    #[inline]
+    pub fn standby(&self) -> Option<WorkerId> {
+        self.standby
+    }
+
+    pub fn state(&self, id: WorkerId) -> WorkerState {
+        self.all[&id].state
     }
 
     #[inline]
@@ -140,6 +157,9 @@ impl<W> Workers<W> {
         if state == WorkerState::Idle {
             worker.idle_key = self.idle.newest_key().map_or(0, |key| key + 1);
             self.idle.push(worker.idle_key, id);
+        }
+        if worker.state == WorkerState::Standby || state == WorkerState::Standby {
+            self.standby = (state == WorkerState::Standby).then_some(id);
         }
         self.counts[worker.state as usize] -= 1;
         self.counts[state as usize] += 1;

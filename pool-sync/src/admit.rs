@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use pool_core::Ticket;
+use pool_core::{Mode, Ticket};
 
 use crate::Reason;
 use crate::alarm::Alarm;
-use crate::common::{Accepted, Answer, Job, Locked, Shared, Submission, Terms, Waiting};
+use crate::common::{Answer, Job, Locked, Shared, Submission, Terms, Waiting};
 use crate::parker::{Deadline, block_until};
 use crate::worker::Threads;
 
@@ -24,17 +24,13 @@ pub(crate) fn admit(
     terms: Terms,
     patience: Option<Duration>,
 ) -> Answer<Threads> {
-    let mut core = pool.lock();
-    if terms.allow_shortcut() && core.is_quiet() {
-        let (ticket, admitted) = core.submit_quietly(job, terms.priority);
-        return Ok(Accepted { ticket, admitted });
-    }
-    admit_slowly(
-        Waiting::new(pool, Submission::new(job, terms)),
-        pool,
-        core,
-        patience,
-    )
+    let quietly = pool
+        .locks
+        .submit_quietly(job, &terms, terms.mode == Mode::Wait);
+    quietly.or_else(|(job, core)| {
+        let waiting = Waiting::new(pool, Submission::new(job, terms));
+        admit_slowly(waiting, pool, core, patience)
+    })
 }
 
 #[inline(never)]
@@ -51,7 +47,7 @@ fn admit_slowly(
     let answer = block_until(Deadline::after(patience), |waker| {
         // Whoever made room is likely to make more.
         if std::mem::replace(&mut woken, true) {
-            pool.await_lull();
+            pool.locks.core().await_lull();
         }
         waiting.submission.poll_in_line(pool, waker)
     });

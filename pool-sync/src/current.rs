@@ -6,17 +6,30 @@ use std::sync::Arc;
 use pool_core::WorkerId;
 
 use crate::common::platform::per_thread;
-use crate::common::{Flag, Shared};
+use crate::common::{Cancellable, Cutoff, Flag, Shared};
 use crate::worker::Threads;
 
-type TaskFlag = Option<(Arc<dyn Flag>, u64)>;
+/// What a running task has to look at, to know whether it is cancelled.
+struct Flags {
+    own: Option<Arc<dyn Cancellable>>,
+    /// The task's index in `cutoff`, if it is a member of a group or a map.
+    index: Option<u64>,
+    /// It stays after the task, as the next one is likely to have the same.
+    cutoff: Option<Arc<Cutoff>>,
+}
+
+const NO_FLAGS: Flags = Flags {
+    own: None,
+    index: None,
+    cutoff: None,
+};
 
 per_thread! {
     /// The id of this thread's pool, and its name as a worker until it is discarded. This has no
     /// destructor, so it still answers inside the destructors of other thread-locals.
     static ROLE: Cell<(usize, Option<WorkerId>)> = const { Cell::new((0, None)) };
     static POOL: RefCell<Option<Arc<Shared<Threads>>>> = const { RefCell::new(None) };
-    static FLAG: RefCell<TaskFlag> = const { RefCell::new(None) };
+    static FLAGS: RefCell<Flags> = const { RefCell::new(NO_FLAGS) };
 }
 
 /// Whether the task that calls this has been asked to stop, by [`JoinHandle::cancel`], by the
@@ -30,21 +43,55 @@ per_thread! {
 /// [`TaskBuilder::on_interrupt`]: crate::TaskBuilder::on_interrupt
 #[must_use]
 pub fn is_interrupted() -> bool {
-    let cancelled = FLAG.try_with(|flag| {
-        let flag = flag.borrow();
-        flag.as_ref()
-            .is_some_and(|(flag, index)| flag.is_raised(*index))
+    let cancelled = FLAGS.try_with(|flags| {
+        let Flags { own, index, cutoff } = &*flags.borrow();
+        let member = index.zip(cutoff.as_ref());
+        own.as_ref().is_some_and(|own| own.is_cancelled())
+            || member.is_some_and(|(index, cutoff)| cutoff.is_raised(index))
     });
     let aborted =
         POOL.try_with(|pool| pool.borrow().as_ref().is_some_and(|pool| pool.is_aborted()));
     cancelled.unwrap_or(false) || aborted.unwrap_or(false)
 }
 
+/// Runs a task, which must not unwind, with `flag` as what [`is_interrupted`] looks at.
 #[inline(always)]
-pub(crate) fn replace_flag(flag: TaskFlag) -> TaskFlag {
-    FLAG.try_with(|current| current.replace(flag))
-        .ok()
-        .flatten()
+pub(crate) fn with_flag<T>(flag: Flag<'_>, task: impl FnOnce() -> T) -> T {
+    fn change(change: impl FnOnce(&mut Flags)) {
+        let _ = FLAGS.try_with(|flags| change(&mut flags.borrow_mut()));
+    }
+
+    match flag {
+        Flag::None => task(),
+        Flag::Own(own) => {
+            change(|flags| flags.own = Some(own));
+            let value = task();
+            change(|flags| flags.own = None);
+            value
+        }
+        Flag::Member(cutoff, index) => {
+            change(|flags| {
+                flags.index = Some(index);
+                if !flags
+                    .cutoff
+                    .as_ref()
+                    .is_some_and(|last| Arc::ptr_eq(last, cutoff))
+                {
+                    flags.cutoff = Some(cutoff.clone());
+                }
+            });
+            let value = task();
+            change(|flags| flags.index = None);
+            value
+        }
+    }
+}
+
+/// Runs one task in the midst of another, whose flag it must neither see nor disturb.
+pub(crate) fn with_flags_aside(task: impl FnOnce()) {
+    let outer = FLAGS.try_with(|flags| flags.replace(NO_FLAGS));
+    task();
+    let _ = outer.map(|outer| FLAGS.try_with(|flags| flags.replace(outer)));
 }
 
 /// Sets the pool whose `shutdown_now` interrupts what this thread runs.

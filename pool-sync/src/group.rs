@@ -94,7 +94,8 @@ impl<T: Send + 'static> Group<T> {
     where
         F: Task<Output = T> + Send + 'static,
     {
-        let accepted = TaskBuilder::new(&self.0.pool).submit(task, self.0.member(), mode)?;
+        let member = self.0.member();
+        let accepted = TaskBuilder::new(&self.0.pool).submit(task, member, mode)?;
         self.0.add(Some(accepted.ticket));
         Ok(accepted.admitted)
     }

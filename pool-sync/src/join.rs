@@ -5,8 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use crate::common::Joiner;
-use crate::parker::{Deadline, block_on_flag, block_until};
+use crate::common::{Joiner, OnDrop};
+use crate::parker::{Deadline, block_until, sleep_on, spin_until};
 use crate::worker::Threads;
 use crate::{JoinError, current, task};
 
@@ -31,8 +31,10 @@ impl<T> JoinHandle<T> {
                 return self.0.try_take().unwrap_or(Err(error));
             }
         }
-        self.0
-            .wait(|slot| block_on_flag(|| slot.is_finished(), |waker| slot.poll(waker)))
+        self.0.try_take().unwrap_or_else(|| {
+            spin_until(|| self.is_finished());
+            sleep_on(|waker| self.0.poll(waker))
+        })
     }
 
     /// Like [`join`](Self::join), but waits at most `limit`, and never runs the task itself.
@@ -62,7 +64,7 @@ impl<T> JoinHandle<T> {
     /// Makes dropping the handle [`cancel`](Self::cancel) the task.
     #[must_use = "dropping the handle now cancels the task"]
     pub fn cancel_on_drop(mut self) -> Self {
-        self.0.cancel_on_drop = true;
+        self.0.on_drop = OnDrop::Cancel;
         self
     }
 }

@@ -46,6 +46,7 @@ mod pool;
 mod reaper;
 mod scope;
 mod spinner;
+mod standby;
 mod task;
 mod task_builder;
 mod worker;

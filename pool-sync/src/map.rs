@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use pool_core::Ticket;
 
-use crate::JoinError;
 use crate::admit::admit_or_keep;
-use crate::common::{Member, Returns, Shared, States, Window};
+use crate::common::{Details, Ending, Member, Runs, Shared, States, Window};
 use crate::group::lend_a_hand;
 use crate::parker::{Deadline, block_on, block_until};
 use crate::worker::Threads;
+use crate::{JoinError, task};
 
 /// The longest that a result waits for others to join it, in a map that is far ahead of its workers.
 const GATHER: Duration = Duration::from_millis(1);
@@ -23,8 +23,30 @@ const GATHER: Duration = Duration::from_millis(1);
 const PATIENCE: u32 = 2;
 const RESULTS: u32 = 256;
 
-/// Submits one item, and returns its ticket if the pool accepted it.
-type Submit<'a, Item, T> = dyn Fn(Item, Member<Threads, T>) -> Option<Ticket> + Send + Sync + 'a;
+/// Submits one item under an index, and returns its ticket if the pool accepted it.
+type Submit<'a, Item> = dyn FnMut(Item, u64) -> Option<Ticket> + Send + Sync + 'a;
+
+/// An item as a task. Its sink has the function, so that one counted reference serves for both.
+pub(crate) struct Input<Item>(Item);
+
+/// The sink of an [`Input`], with the function and whatever else the map's tasks share.
+pub(crate) type Call<T, F, X> = Member<Threads, T, (Arc<F>, X)>;
+
+impl<Item, T: Send, F, X> Runs<Input<Item>, Call<T, F, X>> for Threads
+where
+    F: Fn(Item) -> T + Send + Sync,
+    X: Send + Sync,
+{
+    #[inline]
+    fn start(
+        Input(item): Input<Item>,
+        sink: Call<T, F, X>,
+        details: Option<Details>,
+        ending: &mut Ending<'_, Self>,
+    ) {
+        task::run(|sink| (sink.shared().0)(item), sink, details, ending);
+    }
+}
 
 /// The results of [`Handle::map`](crate::Handle::map) and its relatives.
 ///
@@ -49,7 +71,8 @@ pub struct Map<'a, I: Iterator, T> {
     /// Results given out lately, and how many of them had to be waited for.
     results: u32,
     waits: u32,
-    submit: Box<Submit<'a, I::Item, T>>,
+    /// Has the function, and so comes after `window`.
+    submit: Box<Submit<'a, I::Item>>,
 }
 
 impl<I: Iterator<Item: Send + 'static>, T: Send + 'static> Map<'static, I, T> {
@@ -59,28 +82,31 @@ impl<I: Iterator<Item: Send + 'static>, T: Send + 'static> Map<'static, I, T> {
         ordered: bool,
         f: impl Fn(I::Item) -> T + Send + Sync + 'static,
     ) -> Self {
-        let (shared, f) = (pool.clone(), Arc::new(f));
-        Self::new(pool, input, ordered, None, move |item, member| {
-            let (f, details) = (f.clone(), shared.details(None, false));
-            admit_or_keep(&shared, Shared::job(move || f(item), member, details))
+        let (window, pool) = (Window::new(pool, ordered, None), pool.clone());
+        Self::new(window, input, f, (), move |item, sink| {
+            admit_or_keep(&pool, Shared::job(item, sink, pool.details(None, false)))
         })
     }
 }
 
 impl<'a, I: Iterator, T> Map<'a, I, T> {
-    pub(crate) fn new(
-        pool: &Arc<Shared<Threads>>,
+    pub(crate) fn new<F: Send + Sync + 'a, X: Clone + Send + Sync + 'a>(
+        window: Window<Threads, T>,
         input: I,
-        ordered: bool,
-        scope: Option<Arc<Returns<Threads>>>,
-        submit: impl Fn(I::Item, Member<Threads, T>) -> Option<Ticket> + Send + Sync + 'a,
-    ) -> Self {
+        f: F,
+        shared: X,
+        submit: impl Fn(Input<I::Item>, Call<T, F, X>) -> Option<Ticket> + Send + Sync + 'a,
+    ) -> Self
+    where
+        T: Send + 'a,
+    {
+        let mut sinks = window.batch.members_sharing((Arc::new(f), shared));
         Self {
-            window: Window::new(pool, ordered, scope),
+            window,
             input: Some(input),
             results: 0,
             waits: 0,
-            submit: Box::new(submit),
+            submit: Box::new(move |item, index| submit(Input(item), sinks.sink(index))),
         }
     }
 
@@ -159,7 +185,7 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
             self.input = None;
             return false;
         };
-        let ticket = (self.submit)(item, self.window.batch.member());
+        let ticket = (self.submit)(item, self.window.batch.next_index());
         self.window.batch.add(ticket);
         true
     }

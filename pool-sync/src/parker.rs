@@ -80,8 +80,14 @@ impl Parker {
             .spinner
             .spin(|| self.signal.state.load(Ordering::Relaxed) == WOKEN)
         {
-            self.sleep(deadline());
+            self.wait(deadline());
         }
+        self.take_wake()
+    }
+
+    /// Like [`park`](Self::park), but does not spin.
+    pub fn sleep(&self, deadline: Deadline) -> bool {
+        self.wait(deadline);
         self.take_wake()
     }
 
@@ -89,7 +95,7 @@ impl Parker {
         self.signal.state.swap(EMPTY, Ordering::Acquire) == WOKEN
     }
 
-    fn sleep(&self, deadline: Deadline) {
+    fn wait(&self, deadline: Deadline) {
         let Signal {
             state,
             lock,
@@ -138,20 +144,20 @@ pub(crate) fn block_until<T>(
     })
 }
 
-/// Like [`block_on`], but spins on `is_ready` first. If that succeeds no waker is ever left, which
-/// spares both threads a trip to the other's cache.
-pub(crate) fn block_on_flag<T>(
-    is_ready: impl FnMut() -> bool,
-    mut poll: impl FnMut(&Waker) -> Poll<T>,
-) -> T {
+/// Spins on a flag. If that succeeds no waker is ever left, which spares both threads a trip to the
+/// other's cache.
+pub(crate) fn spin_until(is_ready: impl FnMut() -> bool) {
+    with_parker(|parker| parker.spinner.spin(is_ready));
+}
+
+/// Like [`block_on`], for a thread that has had its spin.
+pub(crate) fn sleep_on<T>(mut poll: impl FnMut(&Waker) -> Poll<T>) -> T {
     with_parker(|parker| {
-        parker.spinner.spin(is_ready);
         loop {
             if let Poll::Ready(value) = poll(parker.waker()) {
                 return value;
             }
             parker.sleep(Deadline::NEVER);
-            parker.take_wake();
         }
     })
 }

@@ -49,24 +49,32 @@ impl<F: FnOnce() -> T, T> Task for F {
 
 impl<F: Task, S: Sink<Self, Value = F::Output>> Runs<F, S> for Threads {
     #[inline]
-    fn start(task: F, sink: S, mut details: Option<Details>, ending: &mut Ending<'_, Self>) {
-        Details::start(&mut details);
-        let outer = sink.flag().map(|flag| current::replace_flag(Some(flag)));
-        let result = catch_unwind(AssertUnwindSafe(|| {
-            Details::in_span(&details, || task.run())
-        }));
-        if let Some(outer) = outer {
-            current::replace_flag(outer);
-        }
-        ending.conclude(sink, result.map_err(JoinError::panic), details);
+    fn start(task: F, sink: S, details: Option<Details>, ending: &mut Ending<'_, Self>) {
+        run(|_| task.run(), sink, details, ending);
     }
+}
+
+/// Runs a task, which may look at its sink, and ends it.
+#[inline(always)]
+pub(crate) fn run<S: Sink<Threads>>(
+    task: impl FnOnce(&S) -> S::Value,
+    sink: S,
+    mut details: Option<Details>,
+    ending: &mut Ending<'_, Threads>,
+) {
+    ending.held.before_task();
+    Details::start(&mut details);
+    let result = current::with_flag(sink.flag(), || {
+        catch_unwind(AssertUnwindSafe(|| {
+            Details::in_span(&details, || task(&sink))
+        }))
+    });
+    ending.conclude(sink, result.map_err(JoinError::panic), details);
 }
 
 /// Runs a job in the midst of other work, with an interrupt flag of its own.
 pub(crate) fn run_here(pool: &Arc<Shared<Threads>>, job: Job<Threads>, place: Place) {
-    let outer = current::replace_flag(None);
-    job.start(&mut Ending::new(pool, place));
-    current::replace_flag(outer);
+    current::with_flags_aside(|| job.start(&mut Ending::new(pool, place)));
 }
 
 /// Runs a job that the pool gave back to its scope or map. `shutdown_now` interrupts it as it would

@@ -12,7 +12,7 @@ use crate::common::{self, Ending, Job, Place, Runtime, Shared};
 use crate::current;
 use crate::parker::{Deadline, Parker};
 use crate::reaper::Reaper;
-use crate::spinner::Spinner;
+use crate::standby::Standby;
 
 type WorkerHook = Box<dyn Fn(usize) + Send + Sync>;
 
@@ -85,48 +85,47 @@ fn warm_up(pool: &Arc<Shared<Threads>>, worker: WorkerId, number: u64) -> io::Re
 fn work(pool: &Arc<Shared<Threads>>, worker: WorkerId) {
     let mut parker = Parker::new();
     let waker = parker.waker().clone();
-    let mut next = pool.apply(|core| {
+    let (mut next, mut standby) = pool.apply(|core| {
         core.set_waker(worker, waker);
-        core.next(worker)
+        let (next, effects) = core.next(worker);
+        ((next, Standby::new(core.progress())), effects)
     });
     loop {
         next = match next {
-            Next::Run(ticket, job) => run(pool, worker, ticket, job, &mut parker.spinner),
+            Next::Run(ticket, job) => {
+                let (tasks, next) = run(pool, worker, ticket, job);
+                parker.spinner.note_run(tasks);
+                standby.discount(tasks);
+                next
+            }
             Next::Idle { expires } => {
-                let woken =
-                    parker.park(|| Deadline::after(expires.then_some(pool.runtime.keep_alive)));
-                pool.apply(|core| {
-                    if woken {
-                        core.next(worker)
-                    } else {
-                        core.expire(worker)
-                    }
-                })
+                if parker.park(|| Deadline::after(expires.then_some(pool.runtime.keep_alive))) {
+                    standby.next(pool, worker, &parker)
+                } else {
+                    pool.apply(|core| core.expire(worker))
+                }
             }
             Next::Leave => return,
         };
     }
 }
 
-/// Runs one task after another, for as long as each one's end brings the next.
+/// Runs one task after another, for as long as each one's end brings the next. Returns how many.
 fn run(
     pool: &Arc<Shared<Threads>>,
     worker: WorkerId,
     mut ticket: Ticket,
     mut job: Job<Threads>,
-    spinner: &mut Spinner,
-) -> Next<Job<Threads>> {
+) -> (u64, Next<Job<Threads>>) {
     let mut tasks = 0;
+    let mut ending = Ending::new(pool, Place::Outside);
     loop {
         tasks += 1;
-        let mut ending = Ending::new(pool, Place::Worker(worker, ticket));
+        ending.place = Place::Worker(worker, ticket);
         job.start(&mut ending);
         match ending.next().expect("a job ends in `conclude`") {
             Next::Run(next_ticket, next_job) => (ticket, job) = (next_ticket, next_job),
-            next => {
-                spinner.note_run(tasks);
-                return next;
-            }
+            next => return (tasks, next),
         }
     }
 }

@@ -84,6 +84,13 @@ pub fn spawn(
     }))
 }
 
+pub const CAN_NAP: bool = true;
+
+/// A model has too few tasks to reach the real one.
+pub fn threshold(_count: u32) -> u32 {
+    1
+}
+
 /// More than one, so that the code which spins is reached.
 pub fn cores() -> usize {
     2
@@ -123,5 +130,18 @@ impl<T> BatchingMutex<T> {
         self.0.lock()
     }
 
+    #[track_caller]
+    pub fn cut_in(&self) -> MutexGuard<'_, T> {
+        self.lock()
+    }
+
     pub fn await_lull(&self) {}
+
+    pub fn await_run(&self, _since: u32, _count: u32) {}
+
+    pub fn await_turn(&self, _since: u32) {}
+
+    pub fn turns(&self) -> u32 {
+        0
+    }
 }

@@ -82,7 +82,7 @@ impl Executor for Arc<async_executor::Executor<'static>> {
 pub struct Futures(pub(crate) Box<dyn Executor>);
 
 impl Runtime for Futures {
-    type Stage<'a> = Stage;
+    type Stage<'a> = Stage<'a>;
 
     fn start_worker(pool: &Arc<Shared<Self>>, start: Start) -> io::Result<()> {
         let spawned = current::spawning(pool, start, || {

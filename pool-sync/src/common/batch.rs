@@ -7,17 +7,23 @@ use std::{fmt, mem};
 
 use pool_core::{Condition, Lane, Outcome, Ticket, Waiter};
 
-use super::mailbox::{Mailbox, Results};
-use super::{Job, JoinError, Member, Returns, Runtime, Shared};
+use super::mailbox::{HAUL, Mailbox, Results};
+use super::{Job, JoinError, Member, Members, Returns, Runtime, Shared};
+
+/// No more members than this end too soon for their results to be worth letting pile up.
+const FEW: usize = 16;
 
 /// Dropping it cancels the tasks that are still out.
 pub struct Batch<R: Runtime, T> {
     pub pool: Arc<Shared<R>>,
     mailbox: Arc<Mailbox<R, T>>,
+    sinks: Members<R, T>,
     /// By index, the tasks whose results have not been taken. A refused one has no ticket.
     members: Lane<Option<Ticket>>,
     collected: Results<T>,
     next_index: u64,
+    /// The turn of the pool's lock at which results were last collected.
+    collected_at: u32,
     /// Half of the members beyond this many may end before the consumer is woken. A consumer that
     /// sets it must also set itself a time limit.
     pub(crate) gather_above: Option<usize>,
@@ -49,12 +55,15 @@ impl<R: Runtime, T> Batch<R, T> {
     }
 
     fn new(pool: &Arc<Shared<R>>, returns: Option<Arc<Returns<R>>>, owns_returns: bool) -> Self {
+        let mailbox = Mailbox::new(pool, returns);
         Self {
             pool: pool.clone(),
-            mailbox: Mailbox::new(returns),
+            sinks: Members::new(&mailbox, ()),
+            mailbox,
             members: Lane::default(),
             collected: Results::new(),
             next_index: 0,
+            collected_at: 0,
             gather_above: None,
             offered: (None, 0),
             owns_returns,
@@ -73,11 +82,17 @@ impl<R: Runtime, T> Batch<R, T> {
 
     /// The sink for the next task, which counts only once it is [added](Self::add).
     #[inline]
-    pub fn member(&self) -> Member<R, T> {
-        Member {
-            mailbox: self.mailbox.clone(),
-            index: self.next_index,
-        }
+    pub fn member(&mut self) -> Member<R, T> {
+        self.sinks.sink(self.next_index)
+    }
+
+    /// Makes sinks for tasks that also share `shared`. It must outlive the batch.
+    pub(crate) fn members_sharing<X: Clone>(&self, shared: X) -> Members<R, T, X> {
+        Members::new(&self.mailbox, shared)
+    }
+
+    pub(crate) fn next_index(&self) -> u64 {
+        self.next_index
     }
 
     #[inline]
@@ -100,8 +115,7 @@ impl<R: Runtime, T> Batch<R, T> {
     pub fn take(&mut self, waker: Option<&Waker>) -> Option<(u64, Result<T, JoinError>)> {
         loop {
             if self.collected.is_empty() {
-                let quorum = self.quorum();
-                self.mailbox.collect(&mut self.collected, waker, quorum);
+                self.collect(waker);
             }
             let (index, result) = self.collected.pop_front()?;
             if self.members.remove(index).is_some() {
@@ -110,6 +124,17 @@ impl<R: Runtime, T> Batch<R, T> {
             // The member was given up on.
             self.pool.dispose(result);
         }
+    }
+
+    fn collect(&mut self, waker: Option<&Waker>) {
+        let (lock, quorum) = (self.pool.locks.core(), self.quorum());
+        // Collecting breaks into a worker's run, so a run first gets to deliver a good many.
+        if waker.is_none() && self.len() > FEW {
+            lock.await_run(self.collected_at, HAUL.min(self.len() / 2) as u32);
+        }
+        self.mailbox
+            .collect(&self.pool, &mut self.collected, waker, quorum);
+        self.collected_at = lock.turns();
     }
 
     /// How many results it takes to wake the consumer.
@@ -186,7 +211,7 @@ impl<R: Runtime, T> Batch<R, T> {
 
 impl<R: Runtime, T> Drop for Batch<R, T> {
     fn drop(&mut self) {
-        let (late, consumer) = self.mailbox.close();
+        let (late, consumer) = self.mailbox.close(&self.pool);
         self.cancel();
         self.pool.unwatch(&mut self.stall);
         if self.owns_returns

@@ -28,8 +28,8 @@ pub struct Ending<'a, R: Runtime> {
     unfinished: bool,
     /// What the worker does next, once its task is finished.
     next: Option<Next<Job<R>>>,
-    /// Dropped with this, and so only after the call that consumed the job has returned.
-    pub(crate) held: Option<crate::scope::Pending>,
+    /// Outlives the call that consumes a job.
+    pub(crate) held: crate::scope::Held,
 }
 
 impl<'a, R: Runtime> Ending<'a, R> {
@@ -40,7 +40,7 @@ impl<'a, R: Runtime> Ending<'a, R> {
             place,
             unfinished: false,
             next: None,
-            held: None,
+            held: Default::default(),
         }
     }
 
@@ -64,23 +64,24 @@ impl<'a, R: Runtime> Ending<'a, R> {
         }
 
         let mut result = Some(result);
-        let mut joiner = None;
         if sink.is_wanted() {
-            self.finish_if(outcome, &mut || {
-                joiner = sink.deliver(&mut result);
-                result.is_none()
-            });
-        }
-        match result {
-            None => self.pool.wake(joiner),
-            // Its destructor is the task's own code, so it runs while the task has its slot.
-            Some(result) => {
-                self.pool.contain(&None, || sink.unclaimed(result));
-                match (self.place, outcome) {
-                    (Place::Worker(..), Outcome::Completed) => self.unfinished = true,
-                    _ => self.finish(outcome),
-                }
+            // One step delivers and finishes, so whoever sees either sees both (P13).
+            let mut core = self.pool.locks.lock_to_finish();
+            let joiner = sink.deliver(&mut core.key, &mut result);
+            if result.is_none() {
+                drop(sink);
+                self.finish_locked(core, outcome);
+                return self.pool.wake(joiner);
             }
+        }
+        // Their destructors are the task's own code, so they run while the task has its slot.
+        self.pool.contain(&None, || {
+            result.into_iter().for_each(|result| sink.unclaimed(result))
+        });
+        self.pool.dispose(sink);
+        match (self.place, outcome) {
+            (Place::Worker(..), Outcome::Completed) => self.unfinished = true,
+            _ => self.finish(outcome),
         }
     }
 
@@ -89,7 +90,7 @@ impl<'a, R: Runtime> Ending<'a, R> {
     #[allow(clippy::should_implement_trait)]
     pub fn next(&mut self) -> Option<Next<Job<R>>> {
         if std::mem::take(&mut self.unfinished) {
-            let mut core = self.pool.lock();
+            let mut core = self.pool.locks.lock_to_finish();
             if let Some((ticket, job)) = core.finish_quietly() {
                 return Some(Next::Run(ticket, job));
             }
@@ -111,31 +112,25 @@ impl<'a, R: Runtime> Ending<'a, R> {
 
     /// Takes a task off the books without delivering anything.
     pub fn finish(&mut self, outcome: Outcome) {
-        self.finish_if(outcome, &mut || true);
+        if !matches!(self.place, Place::Outside) {
+            self.finish_locked(self.pool.locks.lock_to_finish(), outcome);
+        }
     }
 
-    /// Takes a task off the books, in one step with `deliver`, unless that fails. Whoever sees
-    /// either of the two therefore sees both (P13).
-    fn finish_if(&mut self, outcome: Outcome, deliver: &mut dyn FnMut() -> bool) {
-        if let Place::Outside = self.place {
-            deliver();
-            return;
-        }
-        let mut core = self.pool.lock();
-        if !deliver() {
-            return;
-        }
+    #[inline(always)]
+    fn finish_locked(&mut self, mut core: Locked<'_, R>, outcome: Outcome) {
         if let (Place::Worker(..), Outcome::Completed) = (self.place, outcome)
             && let Some((ticket, job)) = core.finish_quietly()
         {
             self.next = Some(Next::Run(ticket, job));
-            return;
+        } else {
+            self.finish_loudly(core, outcome);
         }
-        self.finish_loudly(core, outcome);
     }
 
     #[inline(never)]
     fn finish_loudly(&mut self, mut core: Locked<'_, R>, outcome: Outcome) {
+        self.pool.locks.close_inbox(&mut core);
         let effects = match self.place {
             Place::Worker(worker, _) => {
                 let (next, effects) = core.finish(worker, outcome);
@@ -143,7 +138,8 @@ impl<'a, R: Runtime> Ending<'a, R> {
                 effects
             }
             Place::Guest(host, _) => core.finish_guest(host, outcome),
-            Place::Removed | Place::Outside => core.settle(),
+            Place::Removed => core.settle(),
+            Place::Outside => return,
         };
         drop(core);
         self.pool.act(effects);

@@ -18,11 +18,16 @@ fn source(cause: &Option<Cause>) -> Option<&(dyn Error + 'static)> {
 
 /// Makes a `Send` value `Sync`. It is never locked, so the checkers have nothing to see.
 #[allow(clippy::disallowed_types)]
-struct Exclusive<T>(std::sync::Mutex<T>);
+pub(super) struct Exclusive<T>(std::sync::Mutex<T>);
 
 impl<T> Exclusive<T> {
-    fn new(value: T) -> Self {
+    pub fn new(value: T) -> Self {
         Self(value.into())
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut().expect("never locked, so never poisoned")
     }
 
     fn into_inner(self) -> T {

@@ -6,7 +6,7 @@ use std::task::Waker;
 
 use super::platform::{self, Instant};
 use super::trace::Span;
-use super::{Ending, JoinError, Keeper, Runtime};
+use super::{Cutoff, Ending, JoinError, Keeper, Key, Runtime};
 
 /// What the queue holds.
 pub type Job<R> = super::stored::Stored<R>;
@@ -45,16 +45,20 @@ pub trait Sink<R: Runtime>: Send {
 
     /// Takes `result` if someone still wants it, and returns their waker. Called under the pool's
     /// lock, so it must run no user code.
-    fn deliver(&self, _result: &mut Option<Result<Self::Value, JoinError>>) -> Option<Waker> {
+    fn deliver(
+        &self,
+        _key: &mut Key,
+        _result: &mut Option<Result<Self::Value, JoinError>>,
+    ) -> Option<Waker> {
         None
     }
 
     /// Disposes of a result that was not delivered.
     fn unclaimed(&self, _result: Result<Self::Value, JoinError>) {}
 
-    /// The flag that a running closure is to look at, and the task's index in it.
-    fn flag(&self) -> Option<(Arc<dyn Flag>, u64)> {
-        None
+    /// The flag that a running closure is to look at.
+    fn flag(&self) -> Flag<'_> {
+        Flag::None
     }
 
     /// Whether a running future is to be dropped.
@@ -74,8 +78,15 @@ pub trait Sink<R: Runtime>: Send {
 }
 
 /// Says whether a running task has been cancelled.
-pub trait Flag: Send + Sync {
-    fn is_raised(&self, index: u64) -> bool;
+pub enum Flag<'a> {
+    None,
+    Own(Arc<dyn Cancellable>),
+    /// That of a group or a map, and the task's index in it.
+    Member(&'a Arc<Cutoff>, u64),
+}
+
+pub trait Cancellable: Send + Sync {
+    fn is_cancelled(&self) -> bool;
 }
 
 /// The sink of a task without a handle.
@@ -133,7 +144,7 @@ impl Details {
 /// The usual payload. `N` is 0 or 1, so that a task without details takes no room for them.
 pub struct Entry<F, S, const N: usize> {
     pub(super) task: F,
-    pub(super) sink: S,
+    pub(crate) sink: S,
     pub(super) details: [Option<Details>; N],
 }
 

@@ -2,20 +2,26 @@
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
-use std::task::{Poll, Waker};
+use std::task::{Poll, Waker, ready};
 use std::{fmt, iter};
 
 use pool_core::Ticket;
 
 use super::{JoinError, Runtime, Shared, Slot};
 
+/// A whole word: moving a handle with padding in it stalls the processor for as long as a lock does.
+#[repr(usize)]
+pub enum OnDrop {
+    Detach,
+    Cancel,
+}
+
 pub struct Joiner<R: Runtime, T> {
     pub pool: Arc<Shared<R>>,
     pub ticket: Ticket,
-    pub cancel_on_drop: bool,
-    slot: Arc<Slot<T>>,
-    /// The result has been taken, so dropping has nothing to do.
-    spent: bool,
+    pub on_drop: OnDrop,
+    /// `None` once the result has been taken.
+    slot: Option<Arc<Slot<T>>>,
 }
 
 impl<R: Runtime, T> UnwindSafe for Joiner<R, T> {}
@@ -27,55 +33,45 @@ impl<R: Runtime, T> Joiner<R, T> {
         Self {
             pool: pool.clone(),
             ticket,
-            cancel_on_drop: false,
-            slot,
-            spent: false,
+            on_drop: OnDrop::Detach,
+            slot: Some(slot),
         }
     }
 
     #[inline]
     pub fn is_finished(&self) -> bool {
-        self.slot.is_finished()
+        self.slot.as_ref().is_none_or(|slot| slot.is_finished())
     }
 
     #[inline]
     pub(crate) fn try_take(&mut self) -> Option<Result<T, JoinError>> {
-        let result = self.slot.try_take();
-        self.spent = result.is_some();
-        result
+        self.is_finished()
+            .then(|| Slot::take(self.slot.take().expect("the result was already taken")))
     }
 
     #[inline]
     pub fn poll(&mut self, waker: &Waker) -> Poll<Result<T, JoinError>> {
-        let result = self.slot.poll(waker);
-        self.spent = result.is_ready();
-        result
-    }
-
-    /// Takes the result, with `wait` if it is not there yet.
-    #[inline]
-    pub(crate) fn wait(
-        &mut self,
-        wait: impl FnOnce(&Slot<T>) -> Result<T, JoinError>,
-    ) -> Result<T, JoinError> {
-        self.spent = true;
-        self.slot.try_take().unwrap_or_else(|| wait(&self.slot))
+        if let Some(slot) = &self.slot {
+            ready!(slot.poll_finished(waker));
+        }
+        Poll::Ready(self.try_take().expect("the task has finished"))
     }
 
     pub fn cancel(&self) {
-        self.pool
-            .cancel(iter::once(self.ticket), || self.slot.cancel());
+        if let Some(slot) = &self.slot {
+            self.pool.cancel(iter::once(self.ticket), || slot.cancel());
+        }
     }
 }
 
 impl<R: Runtime, T> Drop for Joiner<R, T> {
     #[inline]
     fn drop(&mut self) {
-        if !self.spent {
-            if self.cancel_on_drop {
+        if let Some(slot) = &self.slot {
+            if let OnDrop::Cancel = self.on_drop {
                 self.cancel();
             }
-            self.pool.contain(&None, || drop(self.slot.detach()));
+            self.pool.contain(&None, || drop(slot.detach()));
         }
     }
 }

@@ -4,6 +4,8 @@
 
 #![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
+mod batching;
+
 use std::cell::Cell;
 use std::io;
 use std::num::NonZeroUsize;
@@ -11,6 +13,8 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 pub use std::sync::atomic::Ordering;
+
+pub use batching::BatchingMutex;
 
 /// Declares thread-locals, each with a `const { .. }` initialiser.
 #[doc(hidden)]
@@ -33,6 +37,15 @@ pub type Instant = std::time::Instant;
 pub type Mutex<T> = parking_lot::Mutex<T>;
 pub type MutexGuard<'a, T> = parking_lot::MutexGuard<'a, T>;
 pub type Thread = std::thread::JoinHandle<()>;
+
+/// Whether a timed wait can be as short as a fraction of a millisecond. On Windows it takes 15 ms.
+pub const CAN_NAP: bool = !cfg!(windows);
+
+/// How many times something must happen before a fast path is tried. The checkers lower it.
+#[inline(always)]
+pub fn threshold(count: u32) -> u32 {
+    count
+}
 
 pub fn now() -> Instant {
     Instant::now()
@@ -94,73 +107,4 @@ pub fn yield_now() -> bool {
     let before = now();
     std::thread::yield_now();
     before.elapsed() > Duration::from_micros(200)
-}
-
-/// A mutex that lets a thread which is taking it in quick succession finish its run.
-///
-/// Moving the guarded data to another core costs many times more than a transition. Threads that
-/// take turns in runs of a few microseconds get through several times as many as threads that
-/// alternate. Only the timing differs from a plain mutex, so the checkers use one of those.
-#[repr(C)]
-pub struct BatchingMutex<T> {
-    /// How often it has been locked. A hint, on the mutex's own cache line.
-    turns: std::sync::atomic::AtomicU32,
-    mutex: Mutex<T>,
-}
-
-impl<T> BatchingMutex<T> {
-    /// Pauses between two looks at a run: at first, at most, and in all. Each look slows the run.
-    const FIRST_GAP: u32 = 8;
-    const LONGEST_GAP: u32 = 64;
-    const PATIENCE: u32 = 512;
-
-    /// A run locks at least once in this many pauses, which threads on different cores cannot.
-    const PACE: u32 = 8;
-
-    pub fn new(value: T) -> Self {
-        Self {
-            turns: 0.into(),
-            mutex: Mutex::new(value),
-        }
-    }
-
-    #[inline(always)]
-    pub fn lock(&self) -> MutexGuard<'_, T> {
-        let guard = self
-            .mutex
-            .try_lock()
-            .unwrap_or_else(|| self.lock_contended());
-        self.turns
-            .store(self.turns().wrapping_add(1), Ordering::Relaxed);
-        guard
-    }
-
-    #[cold]
-    fn lock_contended(&self) -> MutexGuard<'_, T> {
-        self.await_lull();
-        let mut guard = None;
-        spin_until(Self::LONGEST_GAP, || {
-            guard = self.mutex.try_lock();
-            guard.is_some()
-        });
-        guard.unwrap_or_else(|| self.mutex.lock())
-    }
-
-    /// Spins while another thread is in a run, for a bounded time.
-    pub fn await_lull(&self) {
-        let (mut seen, mut gap, mut spent) = (self.turns(), Self::FIRST_GAP, 0);
-        while spent < Self::PATIENCE {
-            spin_until(gap, || false);
-            let now = self.turns();
-            if now.wrapping_sub(seen) < gap / Self::PACE && !self.mutex.is_locked() {
-                return;
-            }
-            (seen, spent, gap) = (now, spent + gap, Self::LONGEST_GAP.min(gap * 2));
-        }
-    }
-
-    #[inline]
-    fn turns(&self) -> u32 {
-        self.turns.load(Ordering::Relaxed)
-    }
 }

@@ -10,14 +10,12 @@ use pool_core::{
     Call, Core, Effects, Mode, Outcome, Reason, Stage, Start, Stats, Ticket, WorkerId,
 };
 
-use super::platform::{AtomicBool, BatchingMutex, Mutex, MutexGuard, Ordering};
-use super::{Cause, ConfigError, Job, Refusal, Settings, trace};
+use super::locks::{Locks, State};
+use super::platform::{AtomicBool, Mutex, Ordering};
+use super::{Cause, ConfigError, Locked, Refusal, Settings, trace};
 
 /// An interrupt hook.
 pub type Hook = Box<dyn FnOnce() + Send>;
-
-type State<R> = Core<Job<R>, Waker, Hook>;
-pub type Locked<'a, R> = MutexGuard<'a, State<R>>;
 
 /// What differs between threads and futures.
 pub trait Runtime: Send + Sync + Sized + 'static {
@@ -34,12 +32,8 @@ pub trait Runtime: Send + Sync + Sized + 'static {
     fn warn_stranded(_pool: &Shared<Self>, _count: usize, _cause: &io::Error) {}
 }
 
-/// Keeps the lock and the core off the cache lines of the fields that everyone only reads.
-#[repr(align(128))]
-struct Padded<T>(T);
-
 pub struct Shared<R: Runtime> {
-    state: Padded<BatchingMutex<State<R>>>,
+    pub(crate) locks: Locks<R>,
     /// Unique in the process, where an address could be reused.
     pub id: usize,
     pub runtime: R,
@@ -64,7 +58,7 @@ impl<R: Runtime> Shared<R> {
         }
         let core = Core::new(settings.rules).map_err(|limit| ConfigError::limit(limit, false))?;
         Ok(Arc::new(Self {
-            state: Padded(BatchingMutex::new(core)),
+            locks: Locks::new(core),
             id: IDS.fetch_add(1, Ordering::Relaxed),
             runtime,
             settings,
@@ -100,12 +94,7 @@ impl<R: Runtime> Shared<R> {
     #[inline(always)]
     #[cfg_attr(pool_model, track_caller)]
     pub fn lock(&self) -> Locked<'_, R> {
-        self.state.0.lock()
-    }
-
-    /// Lets a run of transitions by another thread go on for a few microseconds.
-    pub(crate) fn await_lull(&self) {
-        self.state.0.await_lull();
+        self.locks.lock()
     }
 
     /// Locks, applies `transition`, unlocks, and acts.

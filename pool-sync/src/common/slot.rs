@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use super::platform::{AtomicBool, Mutex, Ordering};
-use super::{Flag, JoinError, Runtime, Sink};
+use super::{Cancellable, Flag, JoinError, Key, Runtime, Sink};
 
 pub struct Slot<T> {
     /// This and `detached` are written under the lock, and read outside it too.
@@ -60,32 +60,30 @@ impl<T> Slot<T> {
         joiner
     }
 
-    /// Takes the result, if it is there.
+    /// Takes the result of a task that has finished. Mostly the worker has let go by then, which
+    /// spares the lock.
     #[inline]
-    pub(crate) fn try_take(&self) -> Option<Result<T, JoinError>> {
-        self.is_finished().then(|| {
-            self.inner
-                .lock()
-                .result
-                .take()
-                .expect("the result was already taken")
-        })
+    pub(crate) fn take(slot: Arc<Self>) -> Result<T, JoinError> {
+        let result = match Arc::try_unwrap(slot) {
+            Ok(slot) => slot.inner.into_inner().result,
+            Err(slot) => slot.inner.lock().result.take(),
+        };
+        result.expect("a finished task has left its result")
     }
 
-    /// Takes the result, or leaves `waker` to be woken with it.
+    /// Whether the task has finished. If not, `waker` is woken when it has.
     #[inline]
-    pub fn poll(&self, waker: &Waker) -> Poll<Result<T, JoinError>> {
-        if let Some(result) = self.try_take() {
-            return Poll::Ready(result);
+    pub(crate) fn poll_finished(&self, waker: &Waker) -> Poll<()> {
+        if self.is_finished() {
+            return Poll::Ready(());
         }
         let mut waker = Some(waker.clone());
         let mut inner = self.inner.lock();
-        let result = inner.result.take();
-        if result.is_none() {
-            mem::swap(&mut inner.joiner, &mut waker);
+        if inner.result.is_some() {
+            return Poll::Ready(());
         }
-        drop(inner);
-        result.map_or(Poll::Pending, Poll::Ready)
+        mem::swap(&mut inner.joiner, &mut waker);
+        Poll::Pending
     }
 
     /// The handle is gone. Returns a result that it never took; a later one stays with the worker.
@@ -104,8 +102,8 @@ impl<T> Slot<T> {
     }
 }
 
-impl<T: Send> Flag for Slot<T> {
-    fn is_raised(&self, _: u64) -> bool {
+impl<T: Send> Cancellable for Slot<T> {
+    fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Acquire)
     }
 }
@@ -119,18 +117,18 @@ impl<R: Runtime, T: Send + 'static> Sink<R> for Arc<Slot<T>> {
     }
 
     #[inline]
-    fn deliver(&self, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
+    fn deliver(&self, _: &mut Key, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
         self.put(result)
     }
 
     #[inline]
-    fn flag(&self) -> Option<(Arc<dyn Flag>, u64)> {
-        Some((self.clone(), 0))
+    fn flag(&self) -> Flag<'_> {
+        Flag::Own(self.clone())
     }
 
     #[inline]
     fn is_cancelled(&self) -> bool {
-        self.is_raised(0)
+        Slot::is_cancelled(self)
     }
 
     fn set_runner(&self, runner: Option<&Waker>) -> Option<Waker> {

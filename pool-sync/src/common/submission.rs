@@ -8,8 +8,7 @@ use pool_core::{
     Admitted, Mode, Origin, Outcome, Priority, Reason, Request, Ticket, Verdict, Waiter,
 };
 
-use super::shared::Locked;
-use super::{Cause, Hook, Job, Rejected, Runtime, Shared, trace};
+use super::{Cause, Hook, Job, Locked, Rejected, Runtime, Shared, trace};
 
 #[derive(Clone, Copy)]
 pub struct Accepted {
@@ -28,14 +27,6 @@ pub struct Terms {
     pub mode: Mode,
     pub priority: Priority,
     pub hook: Option<Hook>,
-}
-
-impl Terms {
-    /// Whether [`pool_core::Core::submit_quietly`] can serve.
-    #[inline(always)]
-    pub(crate) fn allow_shortcut(&self) -> bool {
-        self.mode != Mode::Start && self.hook.is_none()
-    }
 }
 
 /// Once a poll is pending, the submission holds a place in line until one is ready or it
@@ -62,12 +53,16 @@ impl<R: Runtime> Submission<R> {
     /// Tries, without taking a place in line.
     #[inline]
     pub fn attempt(&mut self, pool: &Arc<Shared<R>>) -> Poll<Answer<R>> {
-        let mut core = pool.lock();
-        if self.terms.allow_shortcut() && core.is_quiet() {
-            let (ticket, admitted) = core.submit_quietly(self.take_job(), self.terms.priority);
-            return Poll::Ready(Ok(Accepted { ticket, admitted }));
+        match pool
+            .locks
+            .submit_quietly(self.take_job(), &self.terms, false)
+        {
+            Ok(accepted) => Poll::Ready(Ok(accepted)),
+            Err((job, core)) => {
+                self.job = Some(job);
+                self.attempt_locked(pool, core)
+            }
         }
-        self.attempt_locked(pool, core)
     }
 
     /// Tries, and takes a place in line if it must wait. Most submissions need not, so the waker is

@@ -112,7 +112,8 @@ impl<R: Runtime> Shared<R> {
             if jobs.is_empty() {
                 return Ok(());
             }
-            if let Some(job) = self.submit_quietly(&mut jobs)
+            self.locks.submit_run(&mut jobs);
+            if let Some(job) = jobs.pop_front()
                 && let Err(refusal) =
                     Waiting::new(self, Submission::new(job, Terms::default())).await
             {
@@ -123,18 +124,6 @@ impl<R: Runtime> Shared<R> {
                         .collect()
                 }));
             }
-        }
-    }
-
-    /// Submits `jobs` under one lock, up to the first that needs more than the shortcut.
-    fn submit_quietly(&self, jobs: &mut VecDeque<Job<R>>) -> Option<Job<R>> {
-        let mut core = self.lock();
-        loop {
-            let job = jobs.pop_front()?;
-            if !core.is_quiet() {
-                return Some(job);
-            }
-            core.submit_quietly(job, Priority::Normal);
         }
     }
 }

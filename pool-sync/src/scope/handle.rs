@@ -3,12 +3,13 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::task::{Poll, Waker};
+use std::task::Waker;
 
 use pool_core::Ticket;
 
-use super::Books;
-use crate::common::{Keeper, Returns, Sink, Slot};
+use super::{Books, InScope};
+use crate::common::{Keeper, Key, Returns, Sink, Slot};
+use crate::map::Call;
 use crate::parker::block_on;
 use crate::worker::Threads;
 use crate::{JoinError, task};
@@ -17,14 +18,21 @@ use crate::{JoinError, task};
 ///
 /// If it is not joined and the task panics, the panic resumes at the scope's end.
 pub struct ScopedJoinHandle<'scope, T> {
-    task: Joinable<'scope, T>,
+    books: &'scope Books,
+    /// `None` once the result has been taken.
+    slot: Option<Arc<Slot<T>>>,
     /// `None` if the pool refused the task.
     ticket: Option<Ticket>,
 }
 
 impl<'scope, T> ScopedJoinHandle<'scope, T> {
-    pub(super) fn new(task: Joinable<'scope, T>, ticket: Option<Ticket>) -> Self {
-        Self { task, ticket }
+    pub(super) fn new(books: &'scope Books, slot: Arc<Slot<T>>, ticket: Option<Ticket>) -> Self {
+        let slot = Some(slot);
+        Self {
+            books,
+            slot,
+            ticket,
+        }
     }
 
     /// Like [`JoinHandle::join`](crate::JoinHandle::join).
@@ -32,14 +40,17 @@ impl<'scope, T> ScopedJoinHandle<'scope, T> {
     /// # Errors
     ///
     /// If the task panicked.
-    pub fn join(self) -> Result<T, JoinError> {
-        let Joinable { books, slot } = &self.task;
+    pub fn join(mut self) -> Result<T, JoinError> {
+        let slot = self.slot.take().expect("a handle is joined once");
         if let Some(ticket) = self.ticket.filter(|_| !slot.is_finished()) {
-            task::run_as_guest(&books.pool, ticket);
+            task::run_as_guest(&self.books.pool, ticket);
         }
-        let result = slot.try_take().unwrap_or_else(|| self.wait());
+        if !slot.is_finished() {
+            self.wait(&slot);
+        }
+        let result = Slot::take(slot);
         if result.is_err() {
-            books.panics.lock().unjoined -= 1;
+            self.books.panics.lock().unjoined -= 1;
         }
         result
     }
@@ -47,29 +58,34 @@ impl<'scope, T> ScopedJoinHandle<'scope, T> {
     /// Whether the task has ended, so that [`join`](Self::join) would not block.
     #[must_use]
     pub fn is_finished(&self) -> bool {
-        self.task.slot.is_finished()
+        self.slot.as_ref().is_none_or(|slot| slot.is_finished())
     }
 
-    fn wait(&self) -> Result<T, JoinError> {
-        let Joinable { books, slot } = &self.task;
-        let result = block_on(|waker| -> Poll<_> {
-            if let Some(job) = books.returns.take(self.task.owner(), Some(waker)) {
-                task::run_returned(&books.pool, job);
+    fn wait(&self, slot: &Slot<T>) {
+        let Books { pool, returns, .. } = self.books;
+        block_on(|waker| {
+            if let Some(job) = returns.take(owner(slot), Some(waker)) {
+                task::run_returned(pool, job);
             }
-            slot.poll(waker)
+            slot.poll_finished(waker)
         });
-        books.returns.take_waker(self.task.owner());
-        result
+        returns.take_waker(owner(slot));
     }
 }
 
 impl<T> Drop for ScopedJoinHandle<'_, T> {
+    #[inline]
     fn drop(&mut self) {
-        let Joinable { books, slot } = &self.task;
-        if let Some(result) = slot.detach() {
+        if let Some(result) = self.slot.as_ref().and_then(|slot| slot.detach()) {
+            let books = self.books;
             books.pool.contain(&None, || books.unclaimed(result));
         }
     }
+}
+
+/// A slot's name in its scope's [`Returns`].
+fn owner<T>(slot: &Slot<T>) -> usize {
+    std::ptr::from_ref(slot).addr()
 }
 
 impl<T> fmt::Debug for ScopedJoinHandle<'_, T> {
@@ -90,10 +106,6 @@ impl<'scope, T> Joinable<'scope, T> {
     pub fn new(books: &'scope Books, slot: Arc<Slot<T>>) -> Self {
         Self { books, slot }
     }
-
-    fn owner(&self) -> usize {
-        Arc::as_ptr(&self.slot).addr()
-    }
 }
 
 impl<T: Send> Sink<Threads> for Joinable<'_, T> {
@@ -107,7 +119,7 @@ impl<T: Send> Sink<Threads> for Joinable<'_, T> {
         self.slot.is_attached()
     }
 
-    fn deliver(&self, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
+    fn deliver(&self, _: &mut Key, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
         self.slot.put(result)
     }
 
@@ -116,7 +128,7 @@ impl<T: Send> Sink<Threads> for Joinable<'_, T> {
     }
 
     fn keeper(&self) -> Option<Keeper<Threads>> {
-        Some(self.books.keeper(self.owner()))
+        Some(self.books.keeper(owner(&self.slot)))
     }
 }
 
@@ -143,6 +155,24 @@ impl<T> Sink<Threads> for Detached<'_, T> {
 
     fn keeper(&self) -> Option<Keeper<Threads>> {
         Some(self.0.keeper(Returns::<Threads>::ANYONE))
+    }
+}
+
+impl<T> InScope for Joinable<'_, T> {
+    fn books(&self) -> &Books {
+        self.books
+    }
+}
+
+impl<T> InScope for Detached<'_, T> {
+    fn books(&self) -> &Books {
+        self.0
+    }
+}
+
+impl<T, F> InScope for Call<T, F, &Books> {
+    fn books(&self) -> &Books {
+        self.shared().1
     }
 }
 

@@ -7,13 +7,15 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::mem::{self, ManuallyDrop};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use super::{Books, Panics};
 use crate::common::platform::{AtomicUsize, Mutex, Ordering};
-use crate::common::{Details, Ending, Job, JoinError, Keeper, Payload};
+use crate::common::{Details, Ending, Entry, Job, JoinError, Keeper, Payload};
 use crate::parker::block_on;
 use crate::worker::Threads;
 
@@ -60,27 +62,80 @@ use crate::worker::Threads;
 /// ```
 pub struct Scope<'scope, 'env: 'scope> {
     pub(super) books: Books,
-    latch: Arc<Latch>,
     /// Invariant in both, so that neither can be shortened to admit a shorter borrow.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
 
-struct Latch {
-    /// The number of `Pending` values.
+/// On a cache line of its own, as every submission writes it.
+#[repr(align(128))]
+pub(super) struct Latch {
+    /// One for the body, one for each `Borrowing`, and the count of each `Pending`.
     count: AtomicUsize,
     caller: Mutex<Option<Waker>>,
 }
 
-/// Keeps a scope from ending.
-pub(crate) struct Pending(Arc<Latch>);
+impl Latch {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self {
+            count: AtomicUsize::new(1),
+            caller: Mutex::new(None),
+        })
+    }
+}
+
+/// A sink that knows its scope, so that its job needs no second word for that.
+pub(super) trait InScope {
+    /// Always the same.
+    fn books(&self) -> &Books;
+}
+
+/// A part of a latch's count, which keeps the scope from ending and so `latch` valid.
+struct Pending {
+    latch: NonNull<Arc<Latch>>,
+    count: usize,
+}
 
 impl Drop for Pending {
-    #[inline]
+    #[inline(never)]
     fn drop(&mut self) {
+        // SAFETY: the scope lasts until the subtraction, and only the clone is used after that.
+        let latch = unsafe { self.latch.as_ref() }.clone();
         // Release: a job's use of its borrows comes before the end of the scope.
-        if self.0.count.fetch_sub(1, Ordering::Release) == 1 {
-            let caller = self.0.caller.lock().take();
+        if latch.count.fetch_sub(self.count, Ordering::Release) == self.count {
+            let caller = latch.caller.lock().take();
             caller.into_iter().for_each(Waker::wake);
+        }
+    }
+}
+
+/// What a thread has yet to take off a scope's count, for the jobs that it has consumed.
+///
+/// That can wait for as long as the thread goes from one task of the scope to another, since the
+/// scope cannot end before those do.
+#[derive(Default)]
+pub(crate) struct Held {
+    pending: Option<Pending>,
+    /// The task that is about to run is of that scope.
+    renewed: bool,
+}
+
+impl Held {
+    /// Lets the scope end, unless the task that is about to run is its own.
+    #[inline(always)]
+    pub fn before_task(&mut self) {
+        if self.pending.is_some() && !mem::take(&mut self.renewed) {
+            self.pending = None;
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, more: Pending) {
+        self.renewed = true;
+        match &mut self.pending {
+            Some(pending) if pending.latch == more.latch => {
+                pending.count += ManuallyDrop::new(more).count;
+            }
+            other => *other = Some(more),
         }
     }
 }
@@ -98,71 +153,95 @@ pub(super) fn enter<'env, T>(
         }
     }
 
-    let latch = Arc::new(Latch {
-        count: AtomicUsize::new(1),
-        caller: Mutex::new(None),
-    });
-    let for_body = Pending(latch.clone());
     let scope = Scope {
         books,
-        latch,
         lifetimes: PhantomData,
     };
+    let latch = &scope.books.latch;
     let result = catch_unwind(AssertUnwindSafe(|| body(&scope)));
     // Nothing below should panic, but unwinding would free what the jobs borrow.
     let guard = AbortOnUnwind;
-    drop(for_body);
+    latch.count.fetch_sub(1, Ordering::Release);
     // Only the body and the jobs can reach the scope, so a count of zero stays zero.
-    let is_over = || scope.latch.count.load(Ordering::Acquire) == 0;
+    let is_over = || latch.count.load(Ordering::Acquire) == 0;
     block_on(|waker| {
         while !is_over() && scope.books.help(waker) {}
         let waker = Some(waker.clone());
-        *scope.latch.caller.lock() = waker;
+        *latch.caller.lock() = waker;
         if is_over() {
             Poll::Ready(())
         } else {
             Poll::Pending
         }
     });
-    std::mem::forget(guard);
-    (result, std::mem::take(&mut scope.books.panics.lock()))
+    mem::forget(guard);
+    (result, mem::take(&mut scope.books.panics.lock()))
 }
 
 impl<'scope> Scope<'scope, '_> {
     #[inline]
-    pub(super) fn job(&'scope self, payload: impl Payload<Threads> + 'scope) -> Job<Threads> {
-        self.latch.count.fetch_add(1, Ordering::Relaxed);
-        let pending = Pending(self.latch.clone());
-        // SAFETY: the payload's borrows last for `'scope`, which lasts until `enter` returns, and
-        // that waits for `pending`. `Borrowing` drops it after the last use of the payload.
-        unsafe { Job::borrowing(Borrowing { payload, pending }) }
+    pub(super) fn job<F, S: InScope, const N: usize>(
+        &'scope self,
+        entry: Entry<F, S, N>,
+    ) -> Job<Threads>
+    where
+        Entry<F, S, N>: Payload<Threads> + 'scope,
+    {
+        assert!(ptr::eq(entry.sink.books(), &self.books));
+        self.books.latch.count.fetch_add(1, Ordering::Relaxed);
+        // SAFETY: the entry's borrows last for `'scope`, which lasts until `enter` returns, and
+        // that waits for the count. `Borrowing` gives up its part after the last use of the entry.
+        unsafe { Job::borrowing(Borrowing(Some(entry))) }
     }
 }
 
-/// Fields drop in order, so `pending` outlasts the payload if this is dropped whole. Otherwise it
-/// goes to the `Ending`, which outlives the call that consumes the payload.
-struct Borrowing<P> {
-    payload: P,
-    pending: Pending,
+/// An entry, and one of its scope's count. `None` only while it is being consumed.
+struct Borrowing<F, S: InScope, const N: usize>(Option<Entry<F, S, N>>);
+
+impl<F, S: InScope, const N: usize> Borrowing<F, S, N> {
+    #[inline(always)]
+    fn split(&mut self) -> Option<(Pending, Entry<F, S, N>)> {
+        let entry = self.0.take()?;
+        let latch = NonNull::from(&entry.sink.books().latch);
+        Some((Pending { latch, count: 1 }, entry))
+    }
+
+    /// The count goes to the `Ending`, which outlives the call that consumes the entry.
+    #[inline(always)]
+    fn hand_over(mut self, ending: &mut Ending<'_, Threads>) -> Entry<F, S, N> {
+        let (pending, entry) = self.split().expect("a job is consumed once");
+        ending.held.add(pending);
+        entry
+    }
 }
 
-impl<P: Payload<Threads>> Payload<Threads> for Borrowing<P> {
+impl<F, S: InScope, const N: usize> Drop for Borrowing<F, S, N> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((_pending, entry)) = self.split() {
+            drop(entry);
+        }
+    }
+}
+
+impl<F, S: InScope, const N: usize> Payload<Threads> for Borrowing<F, S, N>
+where
+    Entry<F, S, N>: Payload<Threads>,
+{
     #[inline]
     fn start(self, ending: &mut Ending<'_, Threads>) {
-        ending.held = Some(self.pending);
-        self.payload.start(ending);
+        self.hand_over(ending).start(ending);
     }
 
     fn abandon(self, why: JoinError, ending: &mut Ending<'_, Threads>) {
-        ending.held = Some(self.pending);
-        self.payload.abandon(why, ending);
+        self.hand_over(ending).abandon(why, ending);
     }
 
     fn take_report(&mut self) -> Option<Details> {
-        self.payload.take_report()
+        self.0.as_mut()?.take_report()
     }
 
     fn keeper(&self) -> Option<Keeper<Threads>> {
-        self.payload.keeper()
+        self.0.as_ref()?.keeper()
     }
 }

@@ -13,14 +13,15 @@ use pool_core::Ticket;
 
 use crate::admit::admit_or_keep;
 use crate::common::platform::Mutex;
-use crate::common::{Entry, Returns, Shared, Sink, Slot, Wanted};
+use crate::common::{Entry, Returns, Runs, Shared, Sink, Slot, Wanted, Window};
 use crate::map::with_state;
 use crate::worker::Threads;
 use crate::{JoinError, Map, Task, current, task};
 pub use handle::ScopedJoinHandle;
 use handle::{Detached, Joinable};
-pub(crate) use lifetime::Pending;
+pub(crate) use lifetime::Held;
 pub use lifetime::Scope;
+use lifetime::{InScope, Latch};
 
 /// What a scope keeps for its end.
 struct Books {
@@ -29,6 +30,7 @@ struct Books {
     /// If the caller is one of the pool's tasks: those that it may have to run as guests (P10).
     guests: Option<Mutex<Wanted>>,
     panics: Mutex<Panics>,
+    latch: Arc<Latch>,
 }
 
 #[derive(Default)]
@@ -47,6 +49,7 @@ pub(crate) fn run<'env, T>(
         returns: Returns::new(),
         guests: current::worker_of(pool).map(|_| Mutex::new(Wanted::default())),
         panics: Mutex::new(Panics::default()),
+        latch: Latch::new(),
     };
     let (result, Panics { unjoined, first }) = lifetime::enter(books, body);
     match result {
@@ -98,7 +101,7 @@ impl<'scope> Scope<'scope, '_> {
     {
         let (books, slot) = (&self.books, Slot::new());
         let ticket = self.submit(task, Joinable::new(books, slot.clone()));
-        ScopedJoinHandle::new(Joinable::new(books, slot), ticket)
+        ScopedJoinHandle::new(books, slot, ticket)
     }
 
     /// Submits a task, and drops whatever it returns.
@@ -162,24 +165,19 @@ impl<'scope> Scope<'scope, '_> {
         T: Send + 'scope,
     {
         // The scope's own list takes the map's jobs back, so that a forgotten map holds nothing up.
-        let (f, returns) = (Arc::new(f), Some(self.books.returns.clone()));
-        Map::new(
-            &self.books.pool,
-            input,
-            ordered,
-            returns,
-            move |item, member| {
-                let f = f.clone();
-                self.submit(move || f(item), member)
-            },
-        )
+        let Books { pool, returns, .. } = &self.books;
+        let window = Window::new(pool, ordered, Some(returns.clone()));
+        Map::new(window, input, f, &self.books, |item, sink| {
+            self.submit(item, sink)
+        })
     }
 
     #[inline]
     fn submit<F, S>(&'scope self, task: F, sink: S) -> Option<Ticket>
     where
-        F: Task + Send + 'scope,
-        S: Sink<Threads, Value = F::Output> + 'scope,
+        Threads: Runs<F, S>,
+        F: Send + 'scope,
+        S: Sink<Threads> + InScope + 'scope,
     {
         let Books {
             pool,

@@ -43,6 +43,7 @@ impl World {
             submitters: (asleep, woken),
             watchers: (watching, alerted),
             armed,
+            inbox_open: _,
         } = view;
         let Self {
             core: _,

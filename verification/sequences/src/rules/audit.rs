@@ -109,6 +109,7 @@ impl Reference {
         workers.sort_by_key(|worker| worker.id);
         let armed = self.tasks.iter().filter(|task| task.armed);
         Snapshot {
+            inbox_open: false,
             rules: self.rules,
             stage: self.stage,
             paused: self.paused,

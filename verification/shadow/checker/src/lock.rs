@@ -84,6 +84,11 @@ impl<T> Mutex<T> {
         Self { raw, data }
     }
 
+    /// The value, for an owner that nobody can race with.
+    pub fn into_inner(self) -> T {
+        unpoisoned(self.data.into_inner())
+    }
+
     /// Waits for the lock.
     #[track_caller]
     pub fn lock(&self) -> MutexGuard<'_, T> {

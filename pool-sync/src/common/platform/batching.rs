@@ -1,0 +1,110 @@
+//! A mutex for threads that take it in runs.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::{Mutex, MutexGuard, spin_until};
+
+/// Pauses between two looks at a run: at first, at most, and in all. Each look slows the run.
+const FIRST_GAP: u32 = 8;
+const LONGEST_GAP: u32 = 64;
+const PATIENCE: u32 = 512;
+
+/// A run locks at least once in this many pauses, which threads on different cores cannot.
+const PACE: u32 = 8;
+
+/// A mutex that lets a thread which is taking it in quick succession finish its run.
+///
+/// Moving the guarded data to another core costs many times more than a transition. Threads that
+/// take turns in runs of a few microseconds get through several times as many as threads that
+/// alternate. Only the timing differs from a plain mutex, so the checkers use one of those.
+#[repr(C)]
+pub struct BatchingMutex<T> {
+    /// How often it has been locked. A hint, on the mutex's own cache line.
+    turns: AtomicU32,
+    mutex: Mutex<T>,
+}
+
+impl<T> BatchingMutex<T> {
+    pub fn new(value: T) -> Self {
+        Self {
+            turns: 0.into(),
+            mutex: Mutex::new(value),
+        }
+    }
+
+    #[inline(always)]
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        let Some(guard) = self.mutex.try_lock() else {
+            return self.lock_contended();
+        };
+        self.count_turn();
+        guard
+    }
+
+    /// Locks even in the midst of another thread's run.
+    pub fn cut_in(&self) -> MutexGuard<'_, T> {
+        let mut guard = self.mutex.try_lock();
+        spin_until(LONGEST_GAP, || {
+            guard = guard.take().or_else(|| self.mutex.try_lock());
+            guard.is_some()
+        });
+        let guard = guard.unwrap_or_else(|| self.mutex.lock());
+        self.count_turn();
+        guard
+    }
+
+    #[cold]
+    fn lock_contended(&self) -> MutexGuard<'_, T> {
+        self.await_lull();
+        self.cut_in()
+    }
+
+    /// Spins while another thread is in a run, for a bounded time.
+    pub fn await_lull(&self) {
+        let (mut seen, mut gap, mut spent) = (self.turns(), FIRST_GAP, 0);
+        while spent < PATIENCE {
+            spin_until(gap, || false);
+            let now = self.turns();
+            // A holder that is still there after the longest gap has lost its core.
+            if now.wrapping_sub(seen) < gap / PACE
+                && (gap == LONGEST_GAP || !self.mutex.is_locked())
+            {
+                return;
+            }
+            (seen, spent, gap) = (now, spent + gap, LONGEST_GAP.min(gap * 2));
+        }
+    }
+
+    /// Spins until it has been locked `count` times after turn `since`, for a bounded time, and only
+    /// while a run goes on. It looks seldom, and allows for the delay that its own looks cause.
+    pub fn await_run(&self, since: u32, count: u32) {
+        const GAP: u32 = LONGEST_GAP / 2;
+        let mut seen = self.turns();
+        for _ in 0..PATIENCE / GAP {
+            if seen.wrapping_sub(since) >= count {
+                return;
+            }
+            spin_until(GAP, || false);
+            let before = std::mem::replace(&mut seen, self.turns());
+            if seen.wrapping_sub(before) <= GAP / PACE / 2 {
+                return;
+            }
+        }
+    }
+
+    /// Spins until it is locked again after turn `since`, for a bounded time.
+    pub fn await_turn(&self, since: u32) {
+        spin_until(PATIENCE / 4, || self.turns() != since);
+    }
+
+    #[inline(always)]
+    pub fn turns(&self) -> u32 {
+        self.turns.load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    fn count_turn(&self) {
+        self.turns
+            .store(self.turns().wrapping_add(1), Ordering::Relaxed);
+    }
+}
