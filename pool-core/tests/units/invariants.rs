@@ -1,6 +1,6 @@
 //! The invariants can fail: each is broken in turn, in a view of a pool that kept them all.
 
-use pool_core::WorkerState::{Called, Idle, Leaving, Running, Starting, Warming};
+use pool_core::WorkerState::{Called, Idle, Leaving, Running, Standby, Starting, Warming};
 use pool_core::{
     Core, Request, Rules, Snapshot, Stage, Supply, Ticket, Verdict, Waiter, WorkerState,
 };
@@ -8,6 +8,7 @@ use pool_core::{
 const ONE_PLACE: &str = "each task is in one place";
 const IDLE_STACK: &str = "each idle worker is on the idle stack once, and no other is";
 const ON_ITS_WAY: &str = "a worker is on its way while a task could start";
+const ONE_STANDBY: &str = "at most one worker stands by";
 const SUBMITTER: &str = "a submitter sleeps only while the pool is open and all room is spoken for";
 const SURPLUS: &str = "no surplus worker is idle";
 const LINGERING: &str = "no worker is idle once no task can come";
@@ -80,6 +81,21 @@ fn a_lost_wake_up_is_noticed() {
     breaks(ON_ITS_WAY, pool(2, &[Called, Idle], 1, 0), |view| {
         view.workers[0].state = Warming;
     });
+}
+
+#[test]
+fn a_second_worker_that_stands_by_is_noticed() {
+    let view = pool(3, &[Running, Standby, Called], 2, 0);
+    breaks(ONE_STANDBY, view, |view| view.workers[2].state = Standby);
+}
+
+#[test]
+fn a_task_left_to_a_worker_that_stands_by_for_nobody_is_noticed() {
+    for successor in [Leaving, Warming] {
+        breaks(ON_ITS_WAY, pool(2, &[Running, Standby], 1, 0), |view| {
+            view.workers[0].state = successor;
+        });
+    }
 }
 
 #[test]

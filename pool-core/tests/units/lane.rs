@@ -1,8 +1,8 @@
 //! `Lane` against an ordered map, at sizes that span many blocks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
-use pool_core::Lane;
+use pool_core::{Lane, warmed};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -14,6 +14,8 @@ const BLOCK: u64 = 256;
 struct Pair {
     lane: Lane<u64>,
     map: BTreeMap<u64, u64>,
+    /// Used for every append, so that whatever one leaves in it shows in the next.
+    later: Lane<u64>,
     next_key: u64,
 }
 
@@ -28,6 +30,17 @@ impl Pair {
         self.lane.push(self.next_key, !self.next_key);
         self.map.insert(self.next_key, !self.next_key);
         self.next_key += gap;
+        self.compare_ends();
+    }
+
+    fn append(&mut self, len: u64) {
+        for key in self.next_key..self.next_key + len {
+            self.later.push(key, !key);
+            self.map.insert(key, !key);
+        }
+        self.next_key += len;
+        self.lane.append(&mut self.later);
+        assert_eq!((self.later.len(), self.later.iter().count()), (0, 0));
         self.compare_ends();
     }
 
@@ -106,9 +119,44 @@ fn scattered_survivors_keep_their_order_and_can_still_be_found() {
     pair.compare_all();
 }
 
+/// A short lane is copied, an empty one is swapped, and a long one is spliced.
+#[test]
+fn an_appended_lane_of_any_length_follows_on_in_order() {
+    let lens = [0, 1, BLOCK, BLOCK + 1, 8 * BLOCK, 8 * BLOCK + 1];
+    for (len, later) in lens.into_iter().flat_map(|len| lens.map(|it| (len, it))) {
+        for pop in [Pair::pop_oldest, Pair::pop_newest] {
+            let mut pair = Pair::with(len);
+            pair.append(later);
+            pair.push(1);
+            pair.append(2);
+            pair.compare_all();
+            // Either side of the seam.
+            pair.remove(len);
+            pair.remove(len.saturating_sub(1));
+            (0..len + later + 3).for_each(|_| pop(&mut pair));
+        }
+    }
+}
+
+#[test]
+fn a_warmed_buffer_is_empty_and_keeps_what_space_it_had() {
+    for (had, count) in [(0, 0), (0, 5), (4, 100), (64, 10), (64, 64)] {
+        // Used, so that its head is not at the start.
+        let mut buffer = VecDeque::with_capacity(had);
+        buffer.extend((0..had / 2).map(Box::new));
+        while buffer.pop_front().is_some() {}
+
+        let mut buffer = warmed(buffer, count);
+        assert_eq!((buffer.len(), buffer.capacity()), (0, had.max(count)));
+        buffer.extend((0..count).map(Box::new));
+        assert!(buffer.into_iter().map(|value| *value).eq(0..count));
+    }
+}
+
 #[derive(Clone, Debug)]
 enum Run {
     Push { gap: u64 },
+    Append { parts: u64 },
     PopOldest,
     PopNewest,
     Remove { from: u64, stride: u64 },
@@ -117,6 +165,7 @@ enum Run {
 fn runs() -> impl Strategy<Value = Vec<(Run, u64)>> {
     let run = prop_oneof![
         3 => (1..3u64).prop_map(|gap| Run::Push { gap }),
+        2 => (1..4u64).prop_map(|parts| Run::Append { parts }),
         1 => Just(Run::PopOldest),
         1 => Just(Run::PopNewest),
         3 => (0..4 * BLOCK, 1..4u64).prop_map(|(from, stride)| Run::Remove { from, stride }),
@@ -141,6 +190,8 @@ proptest! {
             for step in 0..length {
                 match run {
                     Run::Push { gap } => pair.push(gap),
+                    Run::Append { parts } if step < parts => pair.append(length),
+                    Run::Append { .. } => break,
                     Run::PopOldest => pair.pop_oldest(),
                     Run::PopNewest => pair.pop_newest(),
                     Run::Remove { from, stride } => pair.remove(oldest + from + step * stride),

@@ -2,9 +2,11 @@
 //!
 //! They are one binary so that a mutation run links once for each mutant.
 
+mod inbox;
 mod invariants;
 mod lane;
 mod memory;
 mod settings;
 mod shortcuts;
+mod standby;
 mod waiting;

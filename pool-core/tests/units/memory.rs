@@ -105,6 +105,50 @@ fn a_steady_backlog_allocates_nothing() {
 }
 
 #[test]
+fn a_backlog_appended_in_hauls_of_any_size_takes_little_more_than_its_entries() {
+    // Just past a block, or past the length that is spliced, a haul's last block is nearly empty.
+    for haul in [1, 3, 257, 300, 600, 2049] {
+        let held = held_after(|lane| {
+            let mut later = Lane::default();
+            for first in (0..BURST).step_by(haul as usize) {
+                fill(&mut later, first..BURST.min(first + haul));
+                lane.append(&mut later);
+            }
+        });
+        let most = BURST as i64 * ENTRY * 23 / 20;
+        assert!(held <= most, "{held} bytes in hauls of {haul}");
+    }
+}
+
+#[test]
+fn appending_over_and_over_to_a_lane_that_keeps_up_gains_no_memory() {
+    for (backlog, haul) in [(0, 3), (1, 3), (5, 3), (1, 300), (1, 3000)] {
+        let mut later = Lane::default();
+        let held = held_after(|lane| {
+            fill(lane, 0..backlog);
+            for first in (backlog..BURST).step_by(haul as usize) {
+                fill(&mut later, first..first + haul);
+                lane.append(&mut later);
+                (0..haul).for_each(|_| _ = lane.pop_oldest());
+            }
+        });
+        assert!(held <= 2 * KEPT, "{held} bytes in hauls of {haul}");
+    }
+}
+
+#[test]
+fn a_long_lane_is_appended_without_being_copied() {
+    // Copying would free all but two of its blocks, and allocate as many.
+    for (len, haul) in [(0, 1024), (1, 1024), (4096, 2049)] {
+        let (mut lane, mut later) = (Lane::default(), Lane::default());
+        fill(&mut lane, 0..len);
+        fill(&mut later, len..len + haul);
+        let appending = measure(|| lane.append(&mut later));
+        assert!(appending.bytes_total < 256 * ENTRY as u64, "{appending:?}");
+    }
+}
+
+#[test]
 fn a_backlog_that_halves_is_not_copied() {
     let mut lane = Lane::default();
     fill(&mut lane, 0..1 << 14);

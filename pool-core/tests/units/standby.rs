@@ -1,0 +1,103 @@
+//! Who may stand by, and when the pool calls on a worker that does.
+
+use pool_core::{Call, Core, Next, Outcome, Progress, Request, Rules, Waiter, WorkerId};
+
+type Pool = Core<(), WorkerId, ()>;
+
+fn submit(core: &mut Pool) -> Option<Call<WorkerId>> {
+    let (_, effects) = core.submit((), Request::default(), &mut Waiter::new());
+    effects.call
+}
+
+fn runs(core: &mut Pool, worker: WorkerId) -> bool {
+    matches!(core.next(worker).0, Next::Run(..))
+}
+
+#[track_caller]
+fn assert_wakes(call: Option<Call<WorkerId>>, worker: WorkerId) {
+    let right = matches!(call, Some(Call::Wake(woken)) if woken == worker);
+    assert!(right, "{call:?}");
+}
+
+/// A pool with slots to spare, whose first worker runs and whose second has been called for a
+/// task. The others are idle, the third most recently.
+fn one_called<const N: usize>() -> (Pool, [WorkerId; N]) {
+    let mut core = Pool::new(Rules::new(8)).unwrap();
+    let workers = [(); N].map(|()| {
+        let Some(Call::Start(start)) = submit(&mut core) else {
+            panic!("every other worker is running");
+        };
+        core.set_waker(start.worker, start.worker);
+        assert!(runs(&mut core, start.worker));
+        start.worker
+    });
+    for &worker in workers[1..].iter().rev() {
+        assert!(core.finish(worker, Outcome::Completed).1.is_empty());
+    }
+    assert_wakes(submit(&mut core), workers[1]);
+    (core, workers)
+}
+
+#[test]
+fn only_one_called_worker_may_stand_by() {
+    let (mut core, workers) = one_called::<3>();
+    assert_eq!(
+        workers.map(|it| core.can_stand_by(it)),
+        [false, true, false]
+    );
+    core.stand_by(workers[1]);
+    submit(&mut core);
+    assert_wakes(core.reinforce().call, workers[2]);
+    assert_eq!(workers.map(|it| core.can_stand_by(it)), [false; 3]);
+    assert!(runs(&mut core, workers[1]));
+    assert!(core.can_stand_by(workers[2]));
+}
+
+#[test]
+fn no_worker_stands_by_while_none_runs() {
+    let (mut core, [running, called]) = one_called();
+    core.condemn(running);
+    assert!(core.finish(running, Outcome::Completed).1.is_empty());
+    assert!(!core.can_stand_by(called));
+}
+
+#[test]
+fn no_other_is_called_until_it_comes_back() {
+    let (mut core, [_, standby, idle]) = one_called();
+    core.stand_by(standby);
+    assert!(submit(&mut core).is_none());
+    let (next, effects) = core.next(standby);
+    assert!(matches!(next, Next::Run(..)));
+    assert_wakes(effects.call, idle);
+}
+
+#[test]
+fn it_is_woken_rather_than_a_worker_started_when_the_last_running_one_is_lost() {
+    let (mut core, [running, standby]) = one_called();
+    core.stand_by(standby);
+    core.condemn(running);
+    assert_wakes(core.finish(running, Outcome::Completed).1.call, standby);
+    assert!(runs(&mut core, standby));
+}
+
+#[test]
+fn it_leaves_on_coming_back_to_a_pool_that_has_shut_down() {
+    let (mut core, [_, standby]) = one_called();
+    core.stand_by(standby);
+    assert_eq!(core.abort().0.unrun.len(), 1);
+    assert!(matches!(core.next(standby).0, Next::Leave));
+}
+
+#[test]
+fn progress_leaves_out_a_ready_task_and_its_called_worker() {
+    let (mut core, _) = one_called::<4>();
+    core.pause();
+    submit(&mut core);
+    submit(&mut core);
+    let expected = Progress {
+        completed: 3,
+        running: 1,
+        queued: 2,
+    };
+    assert_eq!(core.progress(), expected);
+}
