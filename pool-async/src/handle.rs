@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use futures_core::Stream;
-use pool_sync::common::{Shared, States};
+use pool_sync::common::{Handout, Shared, States};
 
 use crate::executor::Futures;
 use crate::{Admitted, Group, JoinError, JoinHandle, Map, Rejected, Stats, TaskBuilder};
@@ -189,11 +189,11 @@ impl Handle {
         T: Send + 'static,
         F: for<'a> Fn(&'a mut State, S::Item) -> Boxed<'a, T> + Send + Sync + 'static,
     {
-        let shared = Arc::new((States::new(init), f));
+        let mut shared = Handout::new(Arc::new((States::new(init), f)));
         self.map(items, move |item| {
-            let shared = shared.clone();
+            let shared = shared.share();
             Box::pin(async move {
-                let (states, f) = &*shared;
+                let (states, f) = &**shared;
                 let mut state = states.take();
                 let value = f(&mut state, item).await;
                 states.put_back(state);

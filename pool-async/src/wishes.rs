@@ -62,7 +62,7 @@ impl Wishes {
             let stalled = core.watch(Condition::Stalled, stall);
             let ticket = loop {
                 match self.new.tickets.pop_first() {
-                    Some(ticket) if stalled || core.is_queued(ticket) => break ticket,
+                    Some(ticket) if core.wants_host(ticket) => break ticket,
                     Some(ticket) => self
                         .passed_over
                         .tickets

@@ -61,8 +61,8 @@ impl<T> Inbox<T> {
 }
 
 impl<T, W: Clone, H> Core<T, W, H> {
-    /// Whether the inbox is open. While it is, the core takes no call but those that name the
-    /// inbox, [`finish_quietly`](Self::finish_quietly) and [`progress`](Self::progress).
+    /// Whether the inbox is open. While it is, the core takes no call but those that are about
+    /// the inbox, [`finish_quietly`](Self::finish_quietly) and [`progress`](Self::progress).
     #[inline]
     pub fn is_inbox_open(&self) -> bool {
         self.inbox_open
@@ -96,6 +96,17 @@ impl<T, W: Clone, H> Core<T, W, H> {
             self.inbox_open = true;
             inbox.room = self.room().saturating_sub(self.submitters.woken);
             inbox.next_ticket = self.next_ticket;
+        }
+    }
+
+    /// Makes [`needs_inbox`](Self::needs_inbox) false, and leaves the inbox open if that allows.
+    ///
+    /// So it is closed before a finish that could leave a slot to spare. Whoever learns of that
+    /// finish, even before the core's lock is released, cannot then be told `Queued` (P13).
+    pub fn refill(&mut self, inbox: &mut Inbox<T>) {
+        self.open_inbox(inbox);
+        if self.needs_inbox() {
+            self.close_inbox(inbox);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::{Core, Effects, Priority, Ticket};
+use crate::{Condition, Core, Effects, Priority, Ticket};
 
 /// A task that will not run in the pool. It is already counted as cancelled; call
 /// [`Core::settle`] once its captures are dropped or handed on.
@@ -62,6 +62,12 @@ impl<T, W: Clone, H> Core<T, W, H> {
     /// Whether a task is ready or queued, so that it could still be taken as a guest.
     pub fn is_unstarted(&self, ticket: Ticket) -> bool {
         self.is_queued(ticket) || self.ready.contains(ticket.0)
+    }
+
+    /// Whether a host that has a choice should try to take a task as its guest. One that has a slot
+    /// is left to its own worker, where it runs beside the host, unless that may never come.
+    pub fn wants_host(&self, ticket: Ticket) -> bool {
+        self.is_queued(ticket) || self.holds(Condition::Stalled)
     }
 
     /// Whether a task waits for a slot.

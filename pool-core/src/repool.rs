@@ -67,6 +67,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
     /// A guest that shared the slot of `host` has ended.
     pub fn finish_guest(&mut self, host: WorkerId, outcome: Outcome) -> Effects<W> {
         self.count_run(host, outcome);
+        self.counters.guests += u64::from(outcome == Outcome::Completed);
         self.settle()
     }
 

@@ -8,7 +8,7 @@ use crate::{Core, WorkerId, WorkerState};
 /// How the running workers are getting on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
-    /// Tasks that have run and returned.
+    /// Tasks that have run and returned, but for guests, whose end does not move the queue.
     pub completed: u64,
     /// Workers that have a task.
     pub running: usize,
@@ -22,7 +22,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
     #[inline]
     pub fn progress(&self) -> Progress {
         Progress {
-            completed: self.counters.completed,
+            completed: self.counters.completed - self.counters.guests,
             running: self.workers.count(WorkerState::Running),
             queued: self.queue.len(),
         }

@@ -49,6 +49,8 @@ pub struct Stats {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Counters {
     pub completed: u64,
+    /// Those of `completed` that were guests.
+    pub guests: u64,
     pub panicked: u64,
     pub cancelled: u64,
     pub rejected: u64,

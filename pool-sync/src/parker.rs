@@ -14,6 +14,8 @@ const EMPTY: u8 = 0;
 const WOKEN: u8 = 1;
 const ASLEEP: u8 = 2;
 
+/// Aligned, so that cloning a waker does not take away the cache line that its thread spins on.
+#[repr(align(64))]
 struct Signal {
     state: AtomicU8,
     lock: Mutex<()>,

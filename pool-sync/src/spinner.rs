@@ -12,8 +12,8 @@ const ROUNDS: u32 = 24;
 /// A spin has paid if it ends within this many rounds, which costs less than a sleep and a wake.
 const PAYING_ROUNDS: u32 = 3;
 
-/// While no spin pays, ever more waits go without one, up to two to the power of this.
-const MAX_DOUBLINGS: u32 = 10;
+/// While no spin pays, ever more waits go without one, up to four to the power of this.
+const MAX_STEPS: u32 = 5;
 
 /// How many spins begin with a yield once the other thread seems to need this one's core.
 const YIELDS_FIRST: u32 = 15;
@@ -81,8 +81,8 @@ impl Spinner {
         self.misses = if paid { 0 } else { self.misses + 1 };
         // Spins come in pairs, since the first may only bring the other thread awake.
         if !paid && self.misses.is_multiple_of(2) {
-            self.misses = self.misses.min(2 * MAX_DOUBLINGS);
-            self.skips += (1 << (self.misses / 2)) - 2;
+            self.misses = self.misses.min(2 * MAX_STEPS);
+            self.skips += (1 << self.misses) - 4;
         }
     }
 }

@@ -165,10 +165,9 @@ impl<R: Runtime, T> Batch<R, T> {
         guest.map(|(_, ticket)| ticket)
     }
 
-    /// Like [`next_guest`](Self::next_guest), for a host that a guest blocks. Such a host leaves a
-    /// member that has a slot to its own worker, since another member's result may be all it wants.
-    ///
-    /// If that worker may never come, `waker` is woken.
+    /// Like [`next_guest`](Self::next_guest), for a host that a guest blocks, and to which another
+    /// member's result may be enough. If a member that it passes over comes to want a host, `waker`
+    /// is woken.
     pub(crate) fn next_blocking_guest(&mut self, waker: &Waker) -> Option<Ticket> {
         let pool = self.pool.clone();
         self.stall.waker = Some(waker.clone());
@@ -179,7 +178,7 @@ impl<R: Runtime, T> Batch<R, T> {
         }
         loop {
             let ticket = self.next_guest(None)?;
-            if stalled || core.is_queued(ticket) {
+            if core.wants_host(ticket) {
                 return Some(ticket);
             }
             self.passed_over = true;

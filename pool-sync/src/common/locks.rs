@@ -16,8 +16,10 @@ use super::{Accepted, Hook, Job, Runtime, Terms};
 /// The inbox opens after this many submissions with nothing but workers' shortcuts between them.
 const STREAK: u32 = 8;
 
-/// A worker lets a run of submissions put this many tasks in the inbox before it fetches them.
+/// A worker lets a run of submissions put this many tasks in the inbox before it fetches them, once
+/// the streak is too long to be a short burst, which that would only hold up.
 const HAUL: usize = 256;
+const LONG_STREAK: u32 = 128;
 
 type Core<R> = pool_core::Core<Job<R>, Waker, Hook>;
 pub type Locked<'a, R> = MutexGuard<'a, State<R>>;
@@ -124,10 +126,10 @@ impl<R: Runtime> Locks<R> {
 
     #[inline(always)]
     pub fn close_inbox(&self, state: &mut State<R>) {
-        state.streak = 0;
         if state.is_inbox_open() {
             self.visit_inbox(state, Core::close_inbox);
         }
+        state.streak = 0;
     }
 
     /// Accepts a job if that has no effects. If not, it comes back, with the whole state locked.
@@ -217,7 +219,7 @@ impl<R: Runtime> Locks<R> {
         self.door.0.inbox.await_run(since, count);
         let mut state = self.state.0.lock();
         if state.needs_inbox() {
-            self.visit_inbox(&mut state, Core::open_inbox);
+            self.visit_inbox(&mut state, Core::refill);
         }
         state
     }
@@ -226,13 +228,19 @@ impl<R: Runtime> Locks<R> {
     fn visit_inbox(&self, state: &mut State<R>, visit: fn(&mut Core<R>, &mut Inbox<Job<R>>)) {
         let door = &self.door.0;
         let mut inbox = door.inbox.cut_in();
+        state.streak = state.streak.saturating_add(HAUL.min(inbox.len()) as u32);
         visit(state, &mut inbox);
         door.is_open.store(state.is_inbox_open(), Ordering::Relaxed);
         let room = inbox.room();
         state.visited_at = door.inbox.turns();
         drop(inbox);
 
-        state.haul = HAUL.min(room / 2) as u32;
+        let is_long = state.streak >= LONG_STREAK;
+        state.haul = if is_long {
+            HAUL.min(room / 2) as u32
+        } else {
+            0
+        };
         let queued = state.progress().queued;
         let is_short = state.is_inbox_open() && room / 2 < queued;
         state.top_up_in = if is_short {

@@ -42,6 +42,7 @@ pub use batch::Batch;
 pub use ending::{Ending, Place};
 pub use errors::{Cause, ConfigError, JoinError, Rejected};
 pub use handed_back::HandedBack;
+pub use handout::Handout;
 pub use job::{Cancellable, Details, Entry, Flag, Job, Nowhere, Payload, Runs, Sink};
 pub use joiner::{Joiner, OnDrop};
 pub use locks::{Key, Locked};

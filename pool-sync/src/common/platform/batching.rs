@@ -94,7 +94,7 @@ impl<T> BatchingMutex<T> {
 
     /// Spins until it is locked again after turn `since`, for a bounded time.
     pub fn await_turn(&self, since: u32) {
-        spin_until(PATIENCE / 4, || self.turns() != since);
+        spin_until(PATIENCE / 2, || self.turns() != since);
     }
 
     #[inline(always)]

@@ -72,11 +72,14 @@ impl Lease {
 
     #[cold]
     fn from_next_chunk(current: &mut Option<Chunk>, layout: Layout) -> Self {
-        if let Some(lease) = current.as_mut().and_then(|chunk| chunk.start_over(layout)) {
-            return lease;
-        }
-        let (chunk, lease) = Chunk::with_first(layout, LEASES.max(BYTES / layout.size().max(1)));
-        *current = Some(chunk);
+        let lease = current.as_mut().and_then(|chunk| chunk.start_over(layout));
+        let lease = lease.unwrap_or_else(|| {
+            let (chunk, lease) =
+                Chunk::with_first(layout, LEASES.max(BYTES / layout.size().max(1)));
+            *current = Some(chunk);
+            lease
+        });
+        current.iter().for_each(Chunk::warm);
         lease
     }
 }
@@ -128,6 +131,13 @@ impl Chunk {
             chunk: self.header,
             address: base.wrapping_add(start),
         })
+    }
+
+    /// Another core read this memory last. See [`pool_core::warmed`].
+    fn warm(&self) {
+        let unused = self.header.as_ptr().cast::<u8>().wrapping_add(self.used);
+        // SAFETY: the bytes from `used` to `size` are in the chunk, and belong to no live lease.
+        unsafe { unused.write_bytes(0, BYTES.min(self.size - self.used)) }
     }
 
     fn start_over(&mut self, layout: Layout) -> Option<Lease> {
