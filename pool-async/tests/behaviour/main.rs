@@ -11,6 +11,7 @@ mod back_pressure;
 mod building;
 mod cancelling;
 mod executors;
+mod floods;
 mod giving_up;
 mod groups;
 mod limit;

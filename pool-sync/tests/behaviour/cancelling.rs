@@ -214,3 +214,54 @@ fn the_pool_leaves_a_threads_park_token_alone() {
     pool.resume();
     assert_eq!(task.join().unwrap(), 1);
 }
+
+/// A worker remembers the last map or group that it served.
+#[test]
+fn consecutive_tasks_on_a_worker_each_see_their_own_flag() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(1);
+    // The second item runs while its map is dropped, and reports its flag before and after.
+    let interrupt_a_map = || {
+        let (gate, flags) = (Gate::new(), Log::new());
+        let (wait, seen) = (gate.waiter(), flags.clone());
+        let mut map = pool.map(0..2, move |n| {
+            seen.push(is_interrupted());
+            if n == 1 {
+                wait();
+                seen.push(is_interrupted());
+            }
+        });
+        map.next();
+        gate.await_arrivals(1);
+        drop(map);
+        gate.open();
+        assert_eq!(flags.wait_for(3), [false, false, true]);
+    };
+    interrupt_a_map();
+    interrupt_a_map();
+    let plain = Log::new();
+    let seen = plain.clone();
+    pool.execute(move || seen.push(is_interrupted())).unwrap();
+    assert_eq!(plain.wait_for(1), [false]);
+    assert!(!pool.spawn(is_interrupted).unwrap().join().unwrap());
+    interrupt_a_map();
+    assert!(pool.map(0..3, |_| is_interrupted()).eq([false; 3]));
+}
+
+#[test]
+fn a_cancelled_member_and_the_items_that_it_hosts_keep_their_flags_apart() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(1);
+    let (gate, handle, mut group) = (Gate::new(), pool.handle(), pool.group());
+    let host = gate.then(move || {
+        let guests = handle.map(0..2, |_| is_interrupted());
+        Vec::from_iter(guests.chain(std::iter::once_with(is_interrupted)))
+    });
+    group.spawn(host).unwrap();
+    gate.await_arrivals(1);
+    group.cancel();
+    gate.open();
+    assert_eq!(group.join_next().unwrap().unwrap(), [false, false, true]);
+    group.spawn(|| vec![is_interrupted()]).unwrap();
+    assert_eq!(group.join_next().unwrap().unwrap(), [false]);
+}

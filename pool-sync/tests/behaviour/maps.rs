@@ -324,3 +324,58 @@ fn an_unbounded_window_over_endless_input_yields_when_only_the_consumer_can_run_
     pool.close();
     assert_eq!(first(&pool), Some(0));
 }
+
+/// A map's function that owns `capture`.
+fn identity_owning<T>(capture: impl Send + Sync) -> impl Fn(T) -> T + Send + Sync {
+    move |item| {
+        let _held = &capture;
+        item
+    }
+}
+
+#[test]
+fn a_finished_map_drops_its_function_with_itself() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(2);
+    for count in (0..300).chain([5000]) {
+        let drops = Counter::default();
+        let mut map = pool.map(0..count, identity_owning(drops.token()));
+        assert!(map.by_ref().eq(0..count));
+        drop(map);
+        assert_eq!(drops.get(), 1, "after {count} items");
+    }
+}
+
+#[test]
+fn a_finished_maps_function_panics_in_whoever_drops_the_map() {
+    let _watchdog = watchdog();
+    let pool = Pool::new(2);
+    let mut map = pool.map(0..200, identity_owning(on_drop(boom)));
+    assert!(map.by_ref().eq(0..200));
+    assert_booms(|| drop(map));
+    assert!(pool.map(0..200, |n| n).eq(0..200));
+}
+
+#[test]
+fn the_last_item_of_a_dropped_map_drops_its_function_which_may_call_the_pool_and_panic() {
+    let _watchdog = watchdog();
+    let (pool, running) = (Pool::new(1), Log::new());
+    let (gate, handle, seen) = (Gate::new(), pool.handle(), running.clone());
+    let wait = gate.waiter();
+    let identity = identity_owning(on_drop(move || {
+        seen.push(handle.stats().running);
+        boom();
+    }));
+    let mut map = pool.map(0..3, move |n| {
+        (n == 1).then(&wait);
+        identity(n)
+    });
+    assert_eq!(map.next(), Some(0));
+    gate.await_arrivals(1);
+    drop(map);
+    gate.open();
+    pool.wait_idle();
+    assert_eq!(running.entries(), [1]);
+    pool.spawn(|| ()).unwrap().join().unwrap();
+    assert_eq!(pool.stats().workers_started, 1);
+}

@@ -360,3 +360,16 @@ fn a_task_may_return_a_borrow_of_what_it_captured_mutably() {
     });
     assert_eq!(numbers, [1, 0, 2]);
 }
+
+#[test]
+fn a_scope_ends_while_its_worker_goes_straight_on_to_a_task_that_blocks() {
+    let _watchdog = watchdog();
+    let (pool, ran) = (Pool::new(1), Counter::default());
+    let (first, foreign) = (occupy(&pool, 1), Gate::new());
+    pool.scope(|scope| {
+        (0..100).for_each(|_| scope.execute(ran.bumper()));
+        pool.execute(foreign.waiter()).unwrap();
+        first.open();
+    });
+    assert_eq!(ran.get(), 100);
+}

@@ -196,6 +196,24 @@ fn a_burst_of_millions_leaves_under_a_mebibyte() {
     });
 }
 
+/// Nothing looks at the pool meanwhile, so its worker fetches each run of submissions itself.
+#[test]
+fn runs_of_submissions_to_a_busy_pool_leave_under_128_kib() {
+    in_own_process(|| {
+        let meter = Meter::start();
+        let pool = Pool::new(1);
+        for length in [300_000, 10, 3000, 300_000] {
+            let gate = occupy(&pool, 1);
+            (0..length).for_each(|_| _ = pool.execute(task::<8>()).unwrap());
+            let last = pool.spawn(task::<8>()).unwrap();
+            gate.open();
+            last.join().unwrap();
+            let what = format!("bytes kept after a run of {length}");
+            assert_at_most(&what, meter.bytes_held(), 128 * KIB);
+        }
+    });
+}
+
 #[test]
 fn bursts_of_every_other_kind_leave_under_a_mebibyte_together() {
     in_own_process(|| {
