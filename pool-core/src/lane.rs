@@ -112,19 +112,28 @@ impl<T> Lane<T> {
     /// Takes the value under `key`, if it is here.
     #[inline]
     pub fn remove(&mut self, key: u64) -> Option<T> {
-        if self.oldest_key()? == key {
-            return self.pop_oldest().map(|(_, value)| value);
+        // Values mostly leave in order, but for a straggler that keeps the oldest block.
+        let is_first = |block: &Block<T>| block.front().is_some_and(|entry| entry.0 == key);
+        if is_first(&self.oldest) {
+            self.pop_oldest()
+        } else if self.newer.front().is_some_and(is_first) {
+            self.take_from(1, Block::pop_front)
+        } else {
+            self.dig_out(key)
         }
+        .map(|(_, value)| value)
+    }
+
+    fn dig_out(&mut self, key: u64) -> Option<(u64, T)> {
         let (number, index) = self.locate(key);
-        let entry = self.take_from(number, |block| {
+        self.take_from(number, |block| {
             let entry = block.remove(index.ok()?);
             // Or a few scattered survivors would keep the memory of a whole backlog.
             if !block.is_empty() && block.len() * 8 < block.capacity() {
                 block.shrink_to(block.len().next_power_of_two() * 2);
             }
             entry
-        });
-        entry.map(|(_, value)| value)
+        })
     }
 
     /// Whether there is a value under `key`.

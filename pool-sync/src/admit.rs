@@ -60,15 +60,16 @@ pub(crate) fn admit_or_keep(pool: &Arc<Shared<Threads>>, job: Job<Threads>) -> O
     pool.keep_if_refused(admit(pool, job, Terms::default(), None))
 }
 
-pub(crate) async fn admit_async(
+/// Not an `async fn`, which would keep room for `submission` twice in every waiting future.
+pub(crate) fn admit_async(
     pool: &Arc<Shared<Threads>>,
     submission: Submission<Threads>,
     patience: Option<Duration>,
-) -> Answer<Threads> {
+) -> impl Future<Output = Answer<Threads>> {
     let mut waiting = Waiting::new(pool, submission);
     let deadline = Deadline::after(patience);
-    let mut _alarm = None;
-    poll_fn(|cx| {
+    let mut alarm = None;
+    poll_fn(move |cx| {
         let answer = Pin::new(&mut waiting).poll(cx);
         let Some(at) = deadline.0.filter(|_| answer.is_pending()) else {
             return answer;
@@ -77,12 +78,11 @@ pub(crate) async fn admit_async(
             return Poll::Ready(Err(waiting.refuse(Reason::TimedOut, None)));
         }
         match Alarm::set(pool, at, cx.waker().clone()) {
-            Ok(alarm) => _alarm = Some(alarm),
+            Ok(set) => drop(alarm.replace(set)),
             Err(cause) => {
                 return Poll::Ready(Err(waiting.refuse(Reason::NoWorker, Some(Arc::new(cause)))));
             }
         }
         Poll::Pending
     })
-    .await
 }

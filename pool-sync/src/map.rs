@@ -37,7 +37,7 @@ where
     F: Fn(Item) -> T + Send + Sync,
     X: Send + Sync,
 {
-    #[inline]
+    #[inline(always)]
     fn start(
         Input(item): Input<Item>,
         sink: Call<T, F, X>,

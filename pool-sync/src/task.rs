@@ -48,7 +48,7 @@ impl<F: FnOnce() -> T, T> Task for F {
 }
 
 impl<F: Task, S: Sink<Self, Value = F::Output>> Runs<F, S> for Threads {
-    #[inline]
+    #[inline(always)]
     fn start(task: F, sink: S, details: Option<Details>, ending: &mut Ending<'_, Self>) {
         run(|_| task.run(), sink, details, ending);
     }

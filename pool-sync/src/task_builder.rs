@@ -109,10 +109,12 @@ impl<'a> TaskBuilder<'a> {
         let (pool, options, patience) = (self.pool.clone(), self.options, self.patience);
         async move {
             let slot = Slot::new();
-            let (job, terms) = pool.prepare(task, slot.clone(), Mode::Wait, options);
-            let accepted = admit_async(&pool, Submission::new(job, terms), patience)
-                .await
-                .map_err(|refusal| *refusal)?;
+            let answer = {
+                let (job, terms) = pool.prepare(task, slot.clone(), Mode::Wait, options);
+                admit_async(&pool, Submission::new(job, terms), patience)
+            }
+            .await;
+            let accepted = answer.map_err(|refusal| *refusal)?;
             JoinHandle(Joiner::new(&pool, accepted.ticket, slot))
                 .cancel_on_drop()
                 .await

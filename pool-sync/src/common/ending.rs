@@ -45,7 +45,7 @@ impl<'a, R: Runtime> Ending<'a, R> {
     }
 
     /// Ends a task whose captures have been dropped.
-    #[inline]
+    #[inline(always)]
     pub fn conclude<S: Sink<R>>(
         &mut self,
         sink: S,
