@@ -73,11 +73,12 @@ impl Snapshot {
             "each idle worker is on the idle stack once, and no other is",
         )?;
 
+        let standing = self.workers.iter().filter(|worker| worker.state == Standby);
         require(
-            self.workers_in(Standby) <= 1,
-            "at most one worker stands by",
+            standing.map(|worker| worker.id).eq(self.standby),
+            "at most one worker stands by, and the pool knows which",
         )?;
-        let standing_by = self.workers_in(Standby) != 0;
+        let standing_by = self.standby.is_some();
         let on_its_way = self.workers_in(Starting) + self.workers_in(Called) != 0
             || (standing_by && self.workers_in(Running) != 0);
         let cannot_start = self.supply != Supply::Fine && live != 0;

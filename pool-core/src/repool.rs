@@ -141,9 +141,14 @@ impl<T, W: Clone, H> Core<T, W, H> {
     #[cold]
     fn discard_condemned(&mut self, worker: WorkerId) -> Effects<W> {
         self.workers.set(worker, WorkerState::Leaving);
+        // The replacement goes first, or a worker that stands by would be called in its place. With
+        // no worker left, a start for a task may be the one retry (P11), and so goes first.
+        let is_open = self.stage == Stage::Open;
+        let early = (is_open && self.workers.live() != 0).then(|| self.start_for_minimum());
         let mut effects = self.effects();
-        if effects.call.is_none() && self.stage == Stage::Open {
-            effects.call = self.start_for_minimum().map(Call::Start);
+        if effects.call.is_none() && is_open {
+            let start = early.unwrap_or_else(|| self.start_for_minimum());
+            effects.call = start.map(Call::Start);
         }
         effects
     }

@@ -30,6 +30,8 @@ pub struct Snapshot {
     pub workers: Vec<WorkerSnapshot>,
     /// The idle stack, longest idle first.
     pub idle: Vec<WorkerId>,
+    /// The worker that stands by.
+    pub standby: Option<WorkerId>,
     /// The places of the sleeping submitters, and the number of woken ones.
     pub submitters: (Vec<u64>, usize),
     /// The places of the sleeping watchers, and the number of woken ones.
@@ -90,6 +92,7 @@ impl<T, W, H> Core<T, W, H> {
             loose: *loose,
             workers: all.collect(),
             idle: workers.idle().collect(),
+            standby: workers.standby(),
             submitters: places(submitters),
             watchers: places(watchers),
             armed: hooks.keys().copied().collect(),
