@@ -7,7 +7,7 @@ use std::time::Duration;
 
 pub use checker::{
     AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Mutex, MutexGuard, Thread, now,
-    per_thread,
+    per_thread, threshold,
 };
 use checker::{Fault, inject, reach};
 pub use std::sync::atomic::Ordering;
@@ -17,7 +17,14 @@ pub use std::time::Instant;
 /// injected, so that no timer makes up for a lost wake-up.
 const SOON: Duration = Duration::from_secs(1);
 
-pub struct Condvar(checker::Condvar);
+/// Only a worker that stands by waits for less than this.
+const NAP: Duration = Duration::from_millis(1);
+
+pub struct Condvar {
+    inner: checker::Condvar,
+    /// Its last wait was a nap. This is only for the record, so the checkers do not see it.
+    napped: std::sync::atomic::AtomicBool,
+}
 
 pub struct WaitTimeoutResult(bool);
 
@@ -31,31 +38,49 @@ impl Condvar {
     #[track_caller]
     #[allow(clippy::new_without_default)]
     pub fn new() -> Self {
-        Self(checker::Condvar::new())
+        Self {
+            inner: checker::Condvar::new(),
+            napped: false.into(),
+        }
     }
 
     #[track_caller]
     pub fn notify_one(&self) {
-        self.0.notify_one();
+        if self.napped.load(Ordering::Relaxed) {
+            reach("a napping worker is called");
+        }
+        self.inner.notify_one();
     }
 
     #[track_caller]
     pub fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) {
+        self.napped.store(false, Ordering::Relaxed);
         if inject(Fault::SpuriousWake) {
             guard.relock();
         } else {
-            self.0.wait(guard);
+            self.inner.wait(guard);
         }
     }
 
     /// Other threads may take any number of steps before the lock is taken again, so a time-out at
     /// the start of the wait stands for one at any later point.
+    ///
+    /// A nap takes no time, so that one task ended during it makes the pace brisk.
     #[track_caller]
     pub fn wait_until<T>(
         &self,
         guard: &mut MutexGuard<'_, T>,
         deadline: Instant,
     ) -> WaitTimeoutResult {
+        let naps = now() < deadline && deadline < now() + NAP;
+        if self.napped.swap(naps, Ordering::Relaxed) && naps {
+            reach("a worker naps again");
+        }
+        if naps {
+            reach("a worker naps");
+            guard.relock();
+            return WaitTimeoutResult(true);
+        }
         let timed_out = deadline < now() + SOON || inject(Fault::Timeout);
         if timed_out {
             guard.relock();
@@ -86,11 +111,6 @@ pub fn spawn(
 
 pub const CAN_NAP: bool = true;
 
-/// A model has too few tasks to reach the real one.
-pub fn threshold(_count: u32) -> u32 {
-    1
-}
-
 /// More than one, so that the code which spins is reached.
 pub fn cores() -> usize {
     2
@@ -117,17 +137,28 @@ pub fn yield_now() -> bool {
 }
 
 /// Waiting for a lull only delays the lock, as the checker may do anyway.
-pub struct BatchingMutex<T>(Mutex<T>);
+///
+/// A pool has two, for its core and its inbox. Their use shows which paths an execution takes.
+pub struct BatchingMutex<T> {
+    mutex: Mutex<T>,
+    is_inbox: bool,
+}
 
 impl<T> BatchingMutex<T> {
     #[track_caller]
     pub fn new(value: T) -> Self {
-        Self(Mutex::new(value))
+        Self {
+            mutex: Mutex::new(value),
+            is_inbox: std::any::type_name::<T>().contains("::Inbox<"),
+        }
     }
 
     #[track_caller]
     pub fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock()
+        if !self.is_inbox {
+            reach("the core is locked");
+        }
+        self.mutex.lock()
     }
 
     #[track_caller]
@@ -137,9 +168,15 @@ impl<T> BatchingMutex<T> {
 
     pub fn await_lull(&self) {}
 
-    pub fn await_run(&self, _since: u32, _count: u32) {}
+    pub fn await_run(&self, _since: u32, _count: u32) {
+        if self.is_inbox {
+            reach("a worker goes to the inbox for tasks");
+        }
+    }
 
-    pub fn await_turn(&self, _since: u32) {}
+    pub fn await_turn(&self, _since: u32) {
+        reach("a submitter gives the inbox a moment to get room");
+    }
 
     pub fn turns(&self) -> u32 {
         0

@@ -17,7 +17,8 @@ usage: models list
        models loom SCENARIO [--preemptions N|none] [--show EXECUTION]
        models shuttle SCENARIO [--show EXECUTION]
 
-POOL_MODELS_DEPTH=N allows N more preemptions, and runs 10^N times the schedules.";
+POOL_MODELS_DEPTH=N allows N more preemptions, and runs 10^N times the schedules.
+Above 0, loom also runs each scenario with the fast paths' thresholds lowered.";
 
 /// Shuttle's schedules of each kind, at the size that loom runs and at the larger one.
 const SCHEDULES: [usize; 2] = [1_000, 10_000];
@@ -52,7 +53,11 @@ fn run(mut arguments: Arguments) -> Result<(), Box<dyn Error>> {
         ["loom", name] => {
             let scenario = find(name)?;
             let deeper = scenario.preemptions.map(|n| n + usize::from(depth));
-            check(scenario, Plan::loom(preemptions.unwrap_or(deeper)), show);
+            check(
+                scenario,
+                Plan::loom(preemptions.unwrap_or(deeper), depth),
+                show,
+            );
         }
         ["shuttle", name] => check(find(name)?, Plan::shuttle(depth)?, show),
         _ => return Err("no such command".into()),
@@ -70,23 +75,26 @@ struct Plan {
     checker: &'static str,
     /// Each search, and whether it is of the larger size.
     searches: Vec<(Search, bool)>,
+    /// Whether any scenario may have its thresholds lowered, and not only one that asks.
+    varies_thresholds: bool,
     bound: String,
     /// What a command needs, before and after, to come to the same plan.
     replay: (String, String),
 }
 
 impl Plan {
-    fn loom(preemptions: Option<usize>) -> Self {
+    fn loom(preemptions: Option<usize>, depth: u8) -> Self {
         let option = preemptions.map_or("none".to_owned(), |n| n.to_string());
         Self {
             checker: "loom",
             searches: vec![(Search::Loom(preemptions), false)],
+            varies_thresholds: depth != 0,
             bound: match preemptions {
                 None => "unbounded".to_owned(),
                 Some(1) => "1 preemption".to_owned(),
                 Some(n) => format!("{n} preemptions"),
             },
-            replay: (String::new(), format!(" --preemptions {option}")),
+            replay: (environment(depth), format!(" --preemptions {option}")),
         }
     }
 
@@ -96,13 +104,20 @@ impl Plan {
             return Err("POOL_MODELS_DEPTH is too large");
         };
         let both = |count, large| [(Search::Random(count), large), (Search::Pct(count), large)];
-        let environment = (depth != 0).then(|| format!("POOL_MODELS_DEPTH={depth} "));
         Ok(Self {
             checker: "shuttle",
             searches: [both(small, false), both(large, true)].concat(),
+            varies_thresholds: true,
             bound: format!("{0} random + {0} PCT", small + large),
-            replay: (environment.unwrap_or_default(), String::new()),
+            replay: (environment(depth), String::new()),
         })
+    }
+}
+
+fn environment(depth: u8) -> String {
+    match depth {
+        0 => String::new(),
+        _ => format!("POOL_MODELS_DEPTH={depth} "),
     }
 }
 
@@ -117,6 +132,9 @@ fn check(scenario: Scenario, plan: Plan, show: Option<u64>) {
     };
     let (searches, large): (Vec<_>, Vec<_>) = plan.searches.into_iter().unzip();
     let summary = checker::explore(&searches, labels, show, move |search| {
+        if plan.varies_thresholds && checker::coin() {
+            checker::lower_thresholds();
+        }
         block_on(body(Setup::new(runtime, large[search])));
     });
     let bound = [vec![plan.bound], summary.faults].concat().join("; ");

@@ -7,6 +7,7 @@
 //! tally which synchronised would order the very accesses whose race is being looked for.
 
 mod compose;
+mod held;
 mod pool;
 mod signals;
 mod task;
@@ -17,6 +18,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 pub use compose::Map;
+pub use held::Held;
 pub(crate) use pool::pool;
 pub use pool::{Backlink, Join, Pool};
 pub use signals::{Gate, Gauge};

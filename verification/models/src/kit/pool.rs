@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::task::{Context, Waker};
 
 use checker::assert_unlocked;
-use pool_sync::{JoinError, Priority, Reason, Rejected, Stats};
+use pool_sync::{Admitted, JoinError, Priority, Reason, Rejected, Stats};
 
 use super::{Boxed, OnDrop, Probe, Tally, Task};
 
@@ -94,6 +94,12 @@ impl Pool {
             .map_err(|refusal| refused(refusal, &probe))
     }
 
+    /// Executes a task that must be accepted, and says how it was.
+    pub async fn admit(&self, task: Task) -> Admitted {
+        let task = self.offer(task);
+        either!(await self.real(), pool => pool.execute(task)).unwrap()
+    }
+
     pub async fn spawn(&self, task: Task) -> Result<Join, Reason> {
         self.spawn_with(task, Priority::Normal, None).await
     }
@@ -108,6 +114,10 @@ impl Pool {
 
     pub async fn spawn_urgent(&self, task: Task) -> Result<Join, Reason> {
         self.spawn_with(task, Priority::High, None).await
+    }
+
+    pub async fn spawn_low(&self, task: Task) -> Result<Join, Reason> {
+        self.spawn_with(task, Priority::Low, None).await
     }
 
     /// Spawns a task with an interrupt hook, and counts how often that fires.

@@ -1,10 +1,10 @@
 //! Maps: in order, and never cut short.
 
-use checker::{Fault, Plain, allow, coin, sometimes};
+use checker::{Fault, Plain, allow, coin, reach, sometimes, times_reached};
 use futures_lite::future::poll_once;
 use pool_sync::WhenFull;
 
-use crate::kit::{Gate, Join, Map, Pool, Probe, Setup, Tally, Task, pool, thread};
+use crate::kit::{Gate, Join, Map, OnDrop, Pool, Probe, Setup, Tally, Task, pool, thread};
 
 scenarios! {
     a_map_keeps_its_order_behind_a_slow_item [P3 P5] Sync: 3, Async: 3;
@@ -18,6 +18,8 @@ scenarios! {
     map_init_lends_a_state_to_one_call_at_a_time [P1 P8] Sync: 3, Async: 3;
     a_map_that_is_not_polled_keeps_no_room_from_others [P3 P12] Async: 3;
     a_map_dropped_while_it_waits_for_room_leaves_the_line [P1 P12] Async: 4;
+    a_spent_map_drops_its_function [P8 P13] Sync: 4;
+    a_map_dropped_as_an_item_delivers_drops_its_function_unlocked [P8 P12] Sync: 4;
 }
 
 /// `tasks` are the scenario's first.
@@ -180,4 +182,38 @@ async fn a_map_dropped_while_it_waits_for_room_leaves_the_line(s: Setup) {
     sometimes("the item is dropped unrun", !item.ran());
     checker::settle();
     pool.shutdown().await;
+}
+
+const FUNCTION_DROPPED: &str = "a map's function is dropped";
+
+/// Takes `wanted` outputs of a map over `count` items, and drops it. Returns whether that dropped
+/// its function. The function and the outputs have destructors, which check that no lock is held.
+fn drops_its_function(pool: &Pool, count: usize, wanted: usize) -> bool {
+    let capture = OnDrop::new(|| reach(FUNCTION_DROPPED));
+    let function = move |_| {
+        let _held = &capture;
+        OnDrop::new(|| ())
+    };
+    let items = (0..count).map(|item| pool.offer(item));
+    let outputs = pool.threads().map(items, function).take(wanted);
+    assert_eq!(outputs.count(), wanted, "P1: the map was cut short");
+    times_reached(FUNCTION_DROPPED) == 1
+}
+
+async fn a_spent_map_drops_its_function(s: Setup) {
+    let (pool, count) = (s.pool(s.size(1, 2)), s.size(2, 5));
+    let dropped = drops_its_function(&pool, count, count);
+    assert!(
+        dropped,
+        "P13: an item that has delivered still holds the function"
+    );
+    pool.finish().await;
+}
+
+async fn a_map_dropped_as_an_item_delivers_drops_its_function_unlocked(s: Setup) {
+    let pool = s.pool(s.size(1, 2));
+    let dropped = drops_its_function(&pool, s.size(2, 5), 1);
+    sometimes("the consumer drops the function", dropped);
+    sometimes("a worker drops the function", !dropped);
+    pool.finish().await;
 }

@@ -32,6 +32,7 @@ mod arena;
 mod batches;
 mod cancelling;
 mod failed_starts;
+mod inbox;
 mod limit;
 mod maps;
 mod mixes;
@@ -42,6 +43,7 @@ mod reentry;
 mod results;
 mod scopes;
 mod shutdown;
+mod standby;
 mod time_limits;
 mod waking;
 
@@ -69,6 +71,8 @@ pub fn all() -> impl Iterator<Item = Scenario> {
         batches::all,
         maps::all,
         scopes::all,
+        inbox::all,
+        standby::all,
         arena::all,
         mixes::all,
     ];

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use checker::{Fault, Plain, allow, coin, sometimes};
 use pool_sync::WhenFull;
 
-use crate::kit::{Pool, Setup, intended_panic, thread};
+use crate::kit::{Gate, Pool, Setup, block_on, intended_panic, thread};
 
 scenarios! {
     a_scope_outlasts_its_tasks_and_their_destructors [P1 P13] Sync: 4;
@@ -20,6 +20,8 @@ scenarios! {
     a_scope_runs_what_is_discarded_or_finds_no_worker [P1 P11] Sync: 3;
     scopes_nest [P10] Sync: 3;
     a_scope_outlasts_a_map_that_is_dropped_midway [P1 P12] Sync: 4;
+    a_scope_ends_while_its_worker_is_in_a_foreign_task [P3 P13] Sync: 3;
+    a_scope_ends_while_its_worker_is_in_another_scope [P3 P13] Sync: 3;
 }
 
 /// What one task borrows. It is written when the task runs, and again when it is dropped.
@@ -213,5 +215,38 @@ async fn a_scope_outlasts_a_map_that_is_dropped_midway(s: Setup) {
         );
         sometimes("an item is dropped unrun", writes == 1);
     }
+    pool.finish().await;
+}
+
+/// A worker settles a run of a scope's tasks at once. The task after the run waits for the scope.
+async fn a_scope_ends_while_its_worker_is_in_a_foreign_task(s: Setup) {
+    let (pool, data, ended) = (s.pool(1), Borrowed::several(s.size(2, 4)), Gate::after(1));
+    let foreign = pool.threads().scope(|scope| {
+        data.iter()
+            .for_each(|borrowed| scope.execute(borrowed.task(&pool)));
+        pool.try_spawn(s.task().doing(ended.opened())).unwrap()
+    });
+    Borrowed::assert_returned(&data);
+    ended.signal();
+    foreign.completes().await;
+    pool.finish().await;
+}
+
+/// The worker goes from the outer scope to the inner one and back.
+async fn a_scope_ends_while_its_worker_is_in_another_scope(s: Setup) {
+    let (pool, ended) = (s.pool(1), Gate::after(1));
+    let (outer_data, inner_data) = (Borrowed::several(1), Borrowed::several(s.size(1, 3)));
+    pool.threads().scope(|outer| {
+        outer.execute(outer_data[0].task(&pool));
+        pool.threads().scope(|inner| {
+            inner_data
+                .iter()
+                .for_each(|borrowed| inner.execute(borrowed.task(&pool)));
+            outer.execute(pool.offer(|| block_on(ended.opened())));
+        });
+        Borrowed::assert_returned(&inner_data);
+        ended.signal();
+    });
+    Borrowed::assert_returned(&outer_data);
     pool.finish().await;
 }

@@ -24,6 +24,7 @@ pub(crate) struct Execution {
     pub faults: Faults,
     pub checks_atomic_drops: bool,
     may_leak: bool,
+    low_thresholds: bool,
     clock: Option<Instant>,
 }
 
@@ -32,6 +33,8 @@ pub(crate) struct ThreadRecord {
     pub name: String,
     pub locks_held: usize,
     pub locals: Locals,
+    /// The outcomes that it has come to, with repeats.
+    pub reached: Vec<&'static str>,
     /// The step that it has asked the checker for, and not yet taken.
     pub pending: Option<Step>,
     /// Made and written as the thread ends.
@@ -160,6 +163,18 @@ pub(crate) fn assert_no_leak() {
 /// Turns off the leak check for this execution, which forgets something on purpose.
 pub fn allow_leaks() {
     with(|execution| execution.may_leak = true);
+}
+
+/// For the rest of this execution, the pools try each fast path at the first chance. A scenario has
+/// too few tasks to reach their real thresholds.
+pub fn lower_thresholds() {
+    with(|execution| execution.low_thresholds = true);
+}
+
+/// What a pool's threshold of `count` comes to in this execution.
+pub fn threshold(count: u32) -> u32 {
+    let is_low = with(|execution| execution.low_thresholds);
+    if is_low { 1 } else { count }
 }
 
 /// Fails unless this thread holds no lock. All of a scenario's user code begins with it.

@@ -133,6 +133,15 @@ fn show_last(show: Option<u64>) {
 /// Notes that this execution came to `outcome`.
 pub fn reach(outcome: &'static str) {
     REACHED.with_borrow_mut(|reached| reached.insert(outcome));
+    execution::with(|execution| execution.me().reached.push(outcome));
+}
+
+/// How often this thread has come to `outcome` in this execution.
+pub fn times_reached(outcome: &str) -> usize {
+    execution::with(|execution| {
+        let reached = execution.me().reached.iter();
+        reached.filter(|&&other| other == outcome).count()
+    })
 }
 
 /// Fails the run unless some execution comes to `outcome`, here or by [`reach`].
@@ -143,6 +152,18 @@ pub fn sometimes(outcome: &'static str, happened: bool) {
     if happened {
         reach(outcome);
     }
+}
+
+/// Runs `steps` that only bring a pool to the state in which a race begins. Loom takes them in one
+/// order, and shuttle varies them.
+pub async fn prepare<T>(steps: impl Future<Output = T>) -> T {
+    if !is_loom() {
+        return steps.await;
+    }
+    loom::stop_exploring();
+    let prepared = steps.await;
+    loom::explore();
+    prepared
 }
 
 /// The race is over, and what follows is clearing up. Loom runs that in one order for each

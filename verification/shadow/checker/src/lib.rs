@@ -22,8 +22,10 @@ mod waker;
 
 pub use atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, check_atomic_drops};
 pub use choice::{Fault, allow, coin, inject, injected};
-pub use execution::{allow_leaks, assert_unlocked, note, now, pass_time_until};
-pub use explore::{Search, Summary, explore, reach, settle, sometimes};
+pub use execution::{
+    allow_leaks, assert_unlocked, lower_thresholds, note, now, pass_time_until, threshold,
+};
+pub use explore::{Search, Summary, explore, prepare, reach, settle, sometimes, times_reached};
 pub use local::{LocalKey, destroy_locals};
 pub use lock::{Condvar, Mutex, MutexGuard};
 pub use plain::Plain;

@@ -86,6 +86,7 @@ impl<T> Mutex<T> {
 
     /// The value, for an owner that nobody can race with.
     pub fn into_inner(self) -> T {
+        crate::reach("a lock's only owner takes its value");
         unpoisoned(self.data.into_inner())
     }
 
