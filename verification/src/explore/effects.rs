@@ -57,8 +57,11 @@ impl World {
     }
 
     fn call(&mut self, party: Party) {
-        let newest = self.idle().next_back().map(|it| Party::Worker(it.name));
-        self.require(Law::NewestIdleFirst, newest == Some(party));
+        let first = self.idle().next_back().or(self.standby());
+        let early = first.is_some_and(|it| it.phase == Phase::Standby);
+        let first = first.map(|it| Party::Worker(it.name));
+        self.findings.note(Sight::StandbyCalled, early);
+        self.require(Law::NewestIdleFirst, first == Some(party));
         self.rouse(party, Phase::Called);
     }
 
@@ -74,11 +77,14 @@ impl World {
 
     fn rouse(&mut self, party: Party, phase: Phase) {
         let mut workers = self.workers.iter_mut();
-        let idle = workers
+        let asleep = workers
             .find(|worker| Party::Worker(worker.name) == party)
-            .filter(|worker| matches!(worker.phase, Phase::Idle { .. }));
-        self.findings.require(Law::DiscardedOnce, idle.is_some());
-        if let Some(worker) = idle {
+            .filter(|worker| match worker.phase {
+                Phase::Standby => phase == Phase::Called,
+                other => matches!(other, Phase::Idle { .. }),
+            });
+        self.findings.require(Law::DiscardedOnce, asleep.is_some());
+        if let Some(worker) = asleep {
             worker.phase = phase;
         }
     }

@@ -38,15 +38,17 @@ impl World {
             ready,
             queued,
             idle,
+            standby,
             loose,
             workers: _,
             submitters: (asleep, woken),
             watchers: (watching, alerted),
             armed,
-            inbox_open: _,
+            inbox_open,
         } = view;
         let Self {
             core: _,
+            fork,
             rules: our_rules,
             stage: our_stage,
             paused: our_paused,
@@ -62,10 +64,17 @@ impl World {
 
         let mut id = Identity(Vec::with_capacity(512));
         (rules, stage, paused, supply, loose, armed.len()).hash(&mut id);
+        // The fork is this core less the inbox's tasks. Room that no run within the bounds can use
+        // up is all alike, or an unbounded queue would give no end of states.
+        let inbox = fork
+            .as_ref()
+            .map(|it| (it.inbox.len(), it.inbox.room().min(u8::MAX.into())));
+        (inbox_open, inbox).hash(&mut id);
         (our_rules, our_stage, our_paused, start_failed, unsettled).hash(&mut id);
         (waiting.len(), submitters.len(), asleep.len(), woken).hash(&mut id);
         // `reconcile` compares these lists with the ledger's, entry by entry.
         (ready.len(), queued.each_ref().map(Vec::len), idle.len()).hash(&mut id);
+        standby.is_some().hash(&mut id);
         for task in waiting {
             (task.queued, hook_of(Some(task), armed)).hash(&mut id);
         }
@@ -93,7 +102,8 @@ impl World {
             Phase::Called => 3,
             Phase::Dismissed => 4,
             Phase::Leaving => 5,
-            Phase::Idle { expires } => 6 + u8::from(expires),
+            Phase::Standby => 6,
+            Phase::Idle { expires } => 7 + u8::from(expires),
         };
         // A submission matters to its start only while its task waits.
         let order = worker.ordered_by.and_then(|(ticket, mode)| {

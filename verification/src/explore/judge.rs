@@ -1,11 +1,11 @@
 //! The laws about whole states, and liveness.
 //!
 //! The pool *owes* a step when nothing outside it has to happen first: a wake-up arrives, a start
-//! lands, a leaving worker exits. It is *at rest* when it owes none. Liveness is two laws: every
-//! owed step lowers a rank, so rest is reached, and at rest nobody waits without cause. Tasks are
-//! never assumed to end, since they may be waiting for each other.
+//! lands, a worker that stands by comes back, a leaving worker exits. It is *at rest* when it owes
+//! none. Liveness is two laws: every owed step lowers a rank, so rest is reached, and at rest nobody
+//! waits without cause. Tasks are never assumed to end, since they may be waiting for each other.
 
-use pool_core::{Priority, Snapshot, Stage};
+use pool_core::{Condition, Priority, Snapshot, Stage};
 
 use super::bounds::Bounds;
 use super::laws::{Findings, Law, Sight};
@@ -27,6 +27,10 @@ impl World {
 
         let stacked = self.idle().map(|worker| &worker.id).eq(&view.idle);
         self.require(Law::IdleOnce, stacked);
+        let standby = self.standby().map(|worker| worker.id);
+        if standby.or(view.standby).is_some() {
+            self.require(Law::OneStandsBy, standby == view.standby);
+        }
 
         let (stats, totals) = (self.core.stats(), self.totals);
         let counted = (stats.completed, stats.panicked) == (totals.completed, totals.panicked)
@@ -46,7 +50,9 @@ impl World {
             return findings;
         }
         findings.require(Law::CoreInvariants, self.core.check().is_ok());
-        self.try_shortcuts(bounds.priorities, &mut findings);
+        if self.fork.is_none() {
+            self.try_shortcuts(bounds.priorities, &mut findings);
+        }
         self.judge_lookups(&mut findings);
         let limit = self.rules.max_workers;
         findings.note(Sight::OverLimit, self.held_slots() > limit);
@@ -56,6 +62,10 @@ impl World {
         let lasting = self.count(|phase| phase == Phase::Idle { expires: false });
         if lasting != 0 {
             findings.require(Law::ShrinksToMinimum, lasting <= self.rules.min_workers);
+        }
+        if self.standby().is_some() && self.startable() != 0 {
+            let awake = |phase| matches!(phase, Phase::Running | Phase::Called | Phase::Ordered);
+            findings.require(Law::NoNapAlone, self.count(awake) != 0);
         }
         if self.is_at_rest() {
             self.judge_at_rest(&mut findings);
@@ -70,9 +80,12 @@ impl World {
             .map(|it| (*it, true, it.queued.is_some()));
         let started = self.workers.iter().flat_map(|it| [it.task, it.guest]);
         let started = started.flatten().map(|task| (task, false, false));
+        let stalled = self.holds(Condition::Stalled);
         for (Task { ticket, .. }, unstarted, queued) in waiting.chain(started) {
             let told = (self.core.is_unstarted(ticket), self.core.is_queued(ticket));
             findings.require(Law::LookupsAreTrue, told == (unstarted, queued));
+            let wanted = self.core.wants_host(ticket);
+            findings.require(Law::LookupsAreTrue, wanted == (queued || stalled));
         }
     }
 
@@ -112,9 +125,10 @@ impl World {
     pub fn rank(&self) -> impl Ord + use<> {
         let warming = self.count(|phase| phase == Phase::Warming);
         let steps_left = self.workers.iter().map(|worker| match worker.phase {
-            Phase::Ordered => 7,
-            Phase::Warming => 5,
-            Phase::Called => 4,
+            Phase::Ordered => 9,
+            Phase::Warming => 6,
+            Phase::Called => 5,
+            Phase::Standby => 4,
             Phase::Idle { .. } => 3,
             Phase::Dismissed => 2,
             Phase::Leaving => 1,

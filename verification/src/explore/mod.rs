@@ -3,12 +3,13 @@
 //! A state is the core and a ledger of the threads around it (`world`). Any event can come next
 //! (`step`). Each event calls the core as a runtime would and holds its answer to the [`Law`]s
 //! (`submitting`, `working`, `controlling`, `effects`), and then the state is judged (`judge`,
-//! `shortcuts`).
+//! `shortcuts`). While the inbox is open, a state has a second core that uses it (`inbox`).
 
 mod bounds;
 mod controlling;
 mod effects;
 mod identity;
+mod inbox;
 mod judge;
 mod laws;
 mod shortcuts;

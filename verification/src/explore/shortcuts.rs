@@ -1,17 +1,23 @@
 //! The core's fast paths. They are not steps of their own: in every state, each is tried beside the
 //! general transition and must be indistinguishable from it.
 
-use pool_core::{Mode, Next, Origin, Outcome, Priority, Request, Verdict, Waiter};
+use pool_core::{
+    Admitted, Mode, Next, Origin, Outcome, Priority, Request, Snapshot, Stats, Ticket, Verdict,
+    Waiter, WorkerId,
+};
 
 use super::laws::{Findings, Law, Sight};
-use super::world::{Phase, Pool, Token, World};
+use super::world::{Name, Phase, Pool, Token, World};
 
 impl World {
     pub fn try_shortcuts(&self, priorities: &[Priority], findings: &mut Findings) {
         if self.core.is_quiet() {
             findings.note(Sight::QuietSubmit, true);
             for &priority in priorities {
-                findings.require(Law::ShortcutsAgree, self.submits_alike(priority));
+                let mut short = self.core.clone();
+                let answer = short.submit_quietly(Token(0), priority);
+                let alike = self.submits_like(priority, answer, &seen(&short));
+                findings.require(Law::ShortcutsAgree, alike);
             }
         }
         let mut running = self
@@ -23,24 +29,37 @@ impl World {
             return;
         }
         let mut short = self.core.clone();
-        let Some((ticket, task)) = short.finish_quietly() else {
+        let Some(next) = short.finish_quietly() else {
             return findings.require(Law::ShortcutsAgree, seen(&short) == seen(&self.core));
         };
         findings.note(Sight::QuietFinish, true);
         let expected = seen(&short);
         for worker in running {
-            let mut long = self.core.clone();
-            let (next, effects) = long.finish(worker.id, Outcome::Completed);
-            let same = matches!(next, Next::Run(its, it) if (its, it.0) == (ticket, task.0));
-            let alike = same && effects.is_empty() && seen(&long) == expected;
+            let alike = self.finishes_like(worker.id, &next, &expected);
             findings.require(Law::ShortcutsAgree, alike);
         }
     }
 
-    fn submits_alike(&self, priority: Priority) -> bool {
-        let mut short = self.core.clone();
-        let answer = short.submit_quietly(Token(0), priority);
-        let expected = seen(&short);
+    /// Whether the general transition gives `worker` this task, has no effects, and ends as `expected`.
+    pub fn finishes_like(
+        &self,
+        worker: WorkerId,
+        (ticket, task): &(Ticket, Token<Name>),
+        expected: &Seen,
+    ) -> bool {
+        let mut long = self.core.clone();
+        let (next, effects) = long.finish(worker, Outcome::Completed);
+        let same = matches!(next, Next::Run(its, it) if (its, it.0) == (*ticket, task.0));
+        same && effects.is_empty() && seen(&long) == *expected
+    }
+
+    /// Likewise for every submission that may queue.
+    pub fn submits_like(
+        &self,
+        priority: Priority,
+        answer: (Ticket, Admitted),
+        expected: &Seen,
+    ) -> bool {
         let alike = |mode, origin| {
             let request = Request {
                 mode,
@@ -53,13 +72,15 @@ impl World {
                 verdict,
                 Verdict::Accepted { ticket, admitted, victim: None } if (ticket, admitted) == answer
             );
-            same && effects.is_empty() && seen(&long) == expected
+            same && effects.is_empty() && seen(&long) == *expected
         };
         let mut modes = [Mode::Wait, Mode::Try].into_iter();
         modes.all(|mode| alike(mode, Origin::Outside) && alike(mode, Origin::Own))
     }
 }
 
-fn seen(core: &Pool) -> impl PartialEq + use<> {
+type Seen = (Snapshot, Stats);
+
+pub fn seen(core: &Pool) -> Seen {
     (core.snapshot(), core.stats())
 }

@@ -11,11 +11,16 @@ use super::world::{Phase, World};
 pub enum Step {
     Submit(Request),
     Retry(usize, Origin),
+    OpenInbox,
+    Refill,
+    SubmitToInbox,
+    FinishBesideInbox(usize),
     GiveUp { submitter: usize, timed_out: bool },
     WarmUp(usize),
     Arrive(usize),
     FailStart { worker: usize, answered: bool },
     Wake { worker: usize, timed_out: bool },
+    StandBy(usize),
     Finish(usize, Outcome),
     Exit(usize),
     TakeGuest { host: usize, task: usize },
@@ -36,6 +41,10 @@ const BOTH: [bool; 2] = [false, true];
 impl World {
     /// Lists everything that can happen next.
     pub fn steps(&self, bounds: &Bounds, steps: &mut Vec<Step>) {
+        if let Some(fork) = &self.fork {
+            return self.steps_beside(fork, steps);
+        }
+        steps.extend(self.core.can_open_inbox().then_some(Step::OpenInbox));
         // A start hook, a task and a stop hook all submit as the pool's own.
         let origins = [Origin::Outside, Origin::Own];
         let origins = &origins[..=usize::from(!self.workers.is_empty())];
@@ -87,6 +96,11 @@ impl World {
     fn steps_of(&self, worker: usize, bounds: &Bounds, steps: &mut Vec<Step>) {
         let fail = |answered| Step::FailStart { worker, answered };
         let it = &self.workers[worker];
+        steps.extend(
+            self.core
+                .can_stand_by(it.id)
+                .then_some(Step::StandBy(worker)),
+        );
         match it.phase {
             Phase::Ordered | Phase::Warming => {
                 steps.push(Step::Arrive(worker));
@@ -100,6 +114,10 @@ impl World {
             Phase::Idle { .. } | Phase::Called | Phase::Dismissed => {
                 steps.extend(BOTH.map(|timed_out| Step::Wake { worker, timed_out }));
             }
+            Phase::Standby => steps.push(Step::Wake {
+                worker,
+                timed_out: false,
+            }),
             Phase::Leaving => steps.push(Step::Exit(worker)),
             Phase::Running => {
                 let ends = [Outcome::Completed, Outcome::Panicked, Outcome::NoWorker];
@@ -130,6 +148,10 @@ impl World {
         match step {
             Step::Submit(request) => self.submit(request, bounds.hooks),
             Step::Retry(submitter, origin) => self.retry(submitter, origin, bounds.hooks),
+            Step::OpenInbox => self.open_inbox(),
+            Step::Refill => self.refill(),
+            Step::SubmitToInbox => self.submit_to_inbox(),
+            Step::FinishBesideInbox(worker) => self.finish_beside_inbox(worker),
             Step::GiveUp {
                 submitter,
                 timed_out,
@@ -138,6 +160,7 @@ impl World {
             Step::Arrive(worker) => self.arrive(worker),
             Step::FailStart { worker, answered } => self.fail_start(worker, answered),
             Step::Wake { worker, timed_out } => self.wake(worker, timed_out),
+            Step::StandBy(worker) => self.stand_by(worker),
             Step::Finish(worker, outcome) => self.finish(worker, outcome),
             Step::Exit(worker) => self.exit(worker),
             Step::TakeGuest { host, task } => self.take_guest(host, task),
@@ -173,6 +196,7 @@ impl World {
     pub fn is_owed(&self, step: Step) -> bool {
         match step {
             Step::WarmUp(_) | Step::Arrive(_) | Step::Exit(_) | Step::Settle => true,
+            Step::StandBy(_) => true,
             Step::Wake { worker, .. } => !matches!(self.workers[worker].phase, Phase::Idle { .. }),
             Step::Retry(submitter, _) => self.submitters[submitter].woken,
             Step::Watch(_) => self.watcher.as_ref().is_some_and(|watcher| watcher.woken),

@@ -76,6 +76,15 @@ impl World {
             Step::GiveUp {
                 submitter: index, ..
             } => format!("{} gives up", submitter(index)),
+            Step::OpenInbox => "the inbox is emptied and opened".to_owned(),
+            Step::Refill => "a worker fetches the inbox's tasks".to_owned(),
+            Step::SubmitToInbox => {
+                format!("task {} is put in the inbox", self.totals.submitted + 1)
+            }
+            Step::FinishBesideInbox(index) => {
+                format!("{} tries the shortcut to its next task", worker(index))
+            }
+            Step::StandBy(index) => format!("{} wakes and stands by", worker(index)),
             Step::WarmUp(index) => format!("{} enters its start hook", worker(index)),
             Step::Arrive(index) => format!("{} comes up and asks for a task", worker(index)),
             Step::FailStart { worker: index, .. } => format!("{} fails to start", worker(index)),
@@ -143,6 +152,9 @@ impl fmt::Display for World {
         if self.paused {
             f.write_str(", paused")?;
         }
+        if let Some(fork) = &self.fork {
+            write!(f, ", {} in the open inbox", fork.inbox.len())?;
+        }
         let mut workers: Vec<_> = self.workers.iter().collect();
         workers.sort_by_key(|worker| worker.name);
         workers
@@ -177,6 +189,7 @@ impl fmt::Display for Worker {
             (Phase::Warming, _) => f.write_str("is in its start hook"),
             (Phase::Idle { .. }, _) => f.write_str("is idle"),
             (Phase::Called, _) => f.write_str("is being woken"),
+            (Phase::Standby, _) => f.write_str("stands by"),
             (Phase::Dismissed, _) => f.write_str("is being dismissed"),
             (Phase::Leaving, _) => f.write_str("is leaving"),
         }?;

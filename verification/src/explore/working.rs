@@ -58,7 +58,7 @@ impl World {
         self.launch(effects);
     }
 
-    /// A sleeping worker wakes: by a call, spuriously, or because its keep-alive has passed.
+    /// A sleeping worker wakes: by a call, spuriously, or because its nap or keep-alive is over.
     pub fn wake(&mut self, index: usize, timed_out: bool) {
         let (id, phase) = (self.workers[index].id, self.workers[index].phase);
         let answer = self.locked(|core| match timed_out {
@@ -74,12 +74,25 @@ impl World {
         self.findings.note(Sight::SpuriousWake, idle && !timed_out);
         self.findings.note(Sight::Expired, idle && leaves);
         self.findings.note(Sight::CalledInVain, called && !runs);
+        let back = phase == Phase::Standby;
+        self.findings.note(Sight::StandbyLeaves, back && leaves);
         let raced = called && timed_out && runs;
         self.findings.note(Sight::CallBeatsExpiry, raced);
         if phase == Phase::Dismissed {
             self.require(Law::DiscardedOnce, leaves);
         }
         self.obey(index, answer, idle && timed_out);
+    }
+
+    /// A call lands, and the worker leaves the task to the others for now.
+    pub fn stand_by(&mut self, index: usize) {
+        let id = self.workers[index].id;
+        let may = self.workers[index].phase == Phase::Called
+            && self.count(|phase| phase == Phase::Running) != 0
+            && self.standby().is_none();
+        self.require(Law::OneStandsBy, may);
+        self.locked(|core| core.stand_by(id));
+        self.workers[index].phase = Phase::Standby;
     }
 
     /// `Outcome::NoWorker` stands for the runtime losing the worker along with its task.

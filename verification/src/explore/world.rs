@@ -7,6 +7,7 @@ use std::cell::Cell;
 
 use pool_core::{Condition, Core, Mode, Priority, Rules, Stage, Ticket, Waiter, WorkerId};
 
+use super::inbox::Fork;
 use super::laws::{Findings, Law};
 
 /// A serial number. It labels traces, and is no part of a state's identity.
@@ -58,6 +59,8 @@ pub enum Phase {
     },
     /// Asleep, with a call in flight.
     Called,
+    /// Called, and asleep again for a short time.
+    Standby,
     /// Asleep, with its dismissal in flight.
     Dismissed,
     Leaving,
@@ -110,6 +113,8 @@ pub struct Totals {
 #[derive(Clone, Debug)]
 pub struct World {
     pub core: Pool,
+    /// Present while the inbox is open.
+    pub fork: Option<Box<Fork>>,
     pub rules: Rules,
     pub stage: Stage,
     pub paused: bool,
@@ -134,6 +139,7 @@ impl World {
     pub fn new(rules: Rules) -> Self {
         let mut world = Self {
             core: Core::new(rules).expect("the bounds give only valid limits"),
+            fork: None,
             rules,
             stage: Stage::Open,
             paused: false,
@@ -172,6 +178,10 @@ impl World {
     pub fn idle(&self) -> impl DoubleEndedIterator<Item = &Worker> {
         let workers = self.workers.iter();
         workers.filter(|worker| matches!(worker.phase, Phase::Idle { .. }))
+    }
+
+    pub fn standby(&self) -> Option<&Worker> {
+        self.workers.iter().find(|it| it.phase == Phase::Standby)
     }
 
     pub fn live(&self) -> usize {
