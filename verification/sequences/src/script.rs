@@ -46,9 +46,9 @@ fn rules(word: &mut Unstructured) -> Result<Rules> {
     Ok(Rules {
         max_workers,
         min_workers: max_workers.min(*word.choose(&[0, 0, 0, 1, 2, 3])?),
-        queue_capacity: *word.choose(&[0, 1, 2, 3, 5, usize::MAX])?,
+        queue_capacity: *word.choose(&[0, 1, 2, 3, 5, 12, usize::MAX, usize::MAX])?,
         keep_alive: word.ratio(2, 3)?,
-        order: *word.choose(&[Order::Fifo, Order::Lifo])?,
+        order: *word.choose(&[Order::Fifo, Order::Fifo, Order::Lifo])?,
         when_full: *word.choose(&[WhenFull::Wait, WhenFull::Wait, WhenFull::DiscardOldest])?,
         after_panic: *word.choose(&[AfterPanic::KeepWorker, AfterPanic::DiscardWorker])?,
     })

@@ -51,6 +51,9 @@ impl Driver {
         let World { pool, ledger, .. } = &**world;
         match op {
             Op::Call(call, job) => executor.begin(Caller::outside(world).call(call, job)),
+            Op::Flood(flood) => flood
+                .steps(pool.stats().max_workers)
+                .for_each(|op| self.apply(op)),
             Op::Release(pick) => ledger.release(pick),
             Op::Cancel(pick) => world.cancel(pick, JoinHandle::cancel),
             Op::Detach(pick) => drop(world.adopt(pick, None)),

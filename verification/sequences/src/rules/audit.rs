@@ -2,12 +2,12 @@
 
 use pool_core::WorkerState::{Called, Idle, Leaving, Running};
 use pool_core::{
-    Call, Condition, Effects, Priority, Snapshot, Stage, Supply, Ticket, WorkerSnapshot,
+    Call, Condition, Effects, Priority, Progress, Snapshot, Stage, Supply, Ticket, WorkerSnapshot,
 };
 
 use super::driver::Driver;
 use super::reference::{Party, Place, Reference};
-use super::token::Token;
+use super::token::{Token, Tokens};
 
 impl Driver {
     /// Delivers `effects`, and returns the position of the worker that they start, if any.
@@ -30,13 +30,13 @@ impl Driver {
             Call::Wake(waker) => {
                 let at = pool.workers.iter().position(|it| it.waker == Some(waker.0));
                 let at = at.expect("the waker is a worker's");
-                let newest = pool.idle.last();
-                assert_eq!(newest, Some(&pool.workers[at].id), "P4: newest idle first");
+                let first = pool.first_to_wake();
+                assert_eq!(first, Some(pool.workers[at].id), "P4: newest idle first");
                 pool.move_worker(at, Called);
                 None
             }
             Call::Start(start) => {
-                assert!(pool.idle.is_empty(), "P4: a start while a worker is idle");
+                assert_eq!(pool.first_to_wake(), None, "P4: a start beside a sleeper");
                 if pool.supply != Supply::Fine {
                     pool.supply = Supply::Retrying;
                 }
@@ -44,26 +44,35 @@ impl Driver {
             }
         }
     }
-
-    pub fn audit(&self) {
-        let pool = &self.pool;
-        assert_eq!(self.core.check(), Ok(()));
-        assert_eq!(self.core.stats(), pool.stats());
-        assert_eq!(self.core.stage(), pool.stage);
-        assert_eq!(self.core.snapshot(), pool.snapshot());
-
-        assert!(!pool.needs_a_worker(), "P3: a task waits in vain");
-        let asleep = pool.woken_submitters() < pool.submitters.len();
-        assert!(!(asleep && pool.owes_a_turn()), "P3: a submitter sleeps on");
-        let kept = !pool.idle.is_empty() && pool.has_a_worker_too_many();
-        assert!(!kept, "P4: an idle worker was not discarded");
-        for watcher in pool.watchers.iter().filter(|it| it.asleep.is_some()) {
-            assert!(!pool.holds(watcher.wish), "P3: a watcher sleeps on");
-        }
-    }
 }
 
 impl Reference {
+    /// `core` must have its inbox closed.
+    pub fn audit(&self, core: &Tokens) {
+        assert_eq!(core.check(), Ok(()));
+        assert_eq!(core.stats(), self.stats());
+        assert_eq!(core.stage(), self.stage);
+        assert_eq!(core.snapshot(), self.snapshot());
+        let progress = Progress {
+            completed: self.totals.completed - self.completed_guests,
+            running: self.workers_in(&[Running]),
+            queued: self.queued(),
+        };
+        assert_eq!(core.progress(), progress);
+        for (at, worker) in self.workers.iter().enumerate() {
+            assert_eq!(core.can_stand_by(worker.id), self.may_stand_by(at));
+        }
+
+        assert!(!self.needs_a_worker(), "P3: a task waits in vain");
+        let asleep = self.woken_submitters() < self.submitters.len();
+        assert!(!(asleep && self.owes_a_turn()), "P3: a submitter sleeps on");
+        let kept = !self.idle.is_empty() && self.has_a_worker_too_many();
+        assert!(!kept, "P4: an idle worker was not discarded");
+        for watcher in self.watchers.iter().filter(|it| it.asleep.is_some()) {
+            assert!(!self.holds(watcher.wish), "P3: a watcher sleeps on");
+        }
+    }
+
     fn wake(&mut self, waker: Option<usize>) {
         if let Some(at) = self.submitters.iter().position(|it| it.asleep == waker) {
             assert!(self.owes_a_turn(), "a submitter is woken without room");
@@ -109,16 +118,17 @@ impl Reference {
         workers.sort_by_key(|worker| worker.id);
         let armed = self.tasks.iter().filter(|task| task.armed);
         Snapshot {
-            inbox_open: false,
             rules: self.rules,
             stage: self.stage,
             paused: self.paused,
             supply: self.supply,
+            inbox_open: false,
             ready: self.at(Place::Ready).map(ticket).collect(),
             queued: [Priority::Low, Priority::Normal, Priority::High].map(lane),
             loose: self.loose(),
             workers,
             idle: self.idle.clone(),
+            standby: self.standby(),
             submitters: line(&self.submitters),
             watchers: line(&self.watchers),
             armed: armed.map(|task| task.ticket).collect(),

@@ -4,16 +4,18 @@
 use std::mem;
 
 use pool_core::{
-    Condition, Core, InvalidLimit, Origin, Outcome, Rules, Stage, Waiter, WorkerState,
+    Condition, Core, Inbox, InvalidLimit, Origin, Outcome, Rules, Stage, Waiter, WorkerState,
 };
 
 use super::Op;
 use super::reference::{Offer, Party, Place, Reference};
-use super::token::{Token, id, locked};
+use super::token::{Token, Tokens, id, locked};
 use crate::script::Pick;
 
 pub struct Driver {
-    pub core: Core<Token, Token, Token>,
+    pub core: Tokens,
+    /// Open only within one [`Op::Rush`].
+    pub inbox: Inbox<Token>,
     pub pool: Reference,
     tokens: usize,
 }
@@ -22,6 +24,7 @@ impl Driver {
     pub fn new(rules: Rules) -> Self {
         Self {
             core: Core::new(rules).expect("a script's rules are valid"),
+            inbox: Inbox::default(),
             pool: Reference::new(rules),
             tokens: 0,
         }
@@ -34,7 +37,7 @@ impl Driver {
 
     pub fn apply(&mut self, op: Op) {
         if self.try_apply(op).is_some() {
-            self.audit();
+            self.pool.audit(&self.core);
         }
     }
 
@@ -72,6 +75,8 @@ impl Driver {
             Op::Advance(pick, outcome) => {
                 self.advance(pick.among(&pool.workers, |it| it.state != Idle)?, outcome);
             }
+            Op::Rush(count, moves) => self.rush(count, moves),
+            Op::StandBy(pick) => self.stand_by(pick),
             Op::Stir(pick) => self.ask(worker(pick, &[Idle, Leaving])?),
             Op::Expire(pick) => self.expire(worker(pick, &[Idle, Called, Leaving])?),
             Op::WarmUp(pick) => self.warm_up(worker(pick, &[Starting])?),
@@ -128,7 +133,7 @@ impl Driver {
             } else {
                 return;
             }
-            self.audit();
+            self.pool.audit(&self.core);
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod audit;
 mod driver;
+mod inbox;
 mod ops;
 mod reference;
 mod shortcuts;

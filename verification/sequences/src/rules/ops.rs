@@ -29,6 +29,10 @@ pub enum Op {
     Settle,
     /// A worker that is not asleep moves on: it asks for a task, ends one in this way, or exits.
     Advance(Pick, Outcome),
+    /// The inbox opens, if it can, for so many moves: submitting, finishing and opening again.
+    Rush(u8, u64),
+    /// A called worker stands by, if it can. If none is called, a task is submitted first.
+    StandBy(Pick),
     /// An idle worker wakes without cause.
     Stir(Pick),
     /// The keep-alive passes for a worker that went to sleep.
@@ -72,11 +76,13 @@ impl Arbitrary<'_> for Op {
         let (kind, pick) = (word.arbitrary::<u8>()?, word.arbitrary()?);
         // Shutdown is rare because little happens after it.
         Ok(match kind {
-            0..70 => Self::Advance(
+            0..8 => Self::Rush(word.int_in_range(0..=20)?, word.arbitrary()?),
+            8..18 => Self::StandBy(pick),
+            18..78 => Self::Advance(
                 pick,
                 *word.choose(&[Completed, Completed, Completed, Panicked, Cancelled])?,
             ),
-            70..135 => Self::Submit {
+            78..135 => Self::Submit {
                 request: Request {
                     mode: *word.choose(&[Mode::Wait, Mode::Wait, Mode::Try, Mode::Start])?,
                     origin: origin(word)?,

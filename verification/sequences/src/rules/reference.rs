@@ -81,6 +81,7 @@ pub struct Reference {
     pub watchers: Vec<Party<Condition>>,
     /// Only the running totals in it are kept.
     pub totals: Stats,
+    pub completed_guests: u64,
     pub starts: u64,
 }
 
@@ -97,6 +98,7 @@ impl Reference {
             submitters: Vec::new(),
             watchers: Vec::new(),
             totals: Stats::default(),
+            completed_guests: 0,
             starts: 0,
         }
     }
@@ -238,18 +240,43 @@ impl Reference {
     pub fn needs_a_worker(&self) -> bool {
         let lacking = self.tasks_lacking_a_worker();
         let unprovided = lacking > self.workers_in(&[WorkerState::Warming]);
-        self.workers_in(&[WorkerState::Starting, WorkerState::Called]) == 0
-            && match self.idle.is_empty() {
-                true => unprovided && self.may_start(),
-                false => lacking > 0,
+        self.coming() == 0
+            && match self.first_to_wake() {
+                None => unprovided && self.may_start(),
+                Some(_) => lacking > 0,
             }
+    }
+
+    /// Workers that will ask for a task unbidden. One that stands by relies on a running one.
+    fn coming(&self) -> usize {
+        use WorkerState::{Called, Running, Standby, Starting};
+        match self.workers_in(&[Running]) {
+            0 => self.workers_in(&[Starting, Called]),
+            _ => self.workers_in(&[Starting, Called, Standby]),
+        }
+    }
+
+    /// P4: the most recently idle worker, or else the one that stands by.
+    pub fn first_to_wake(&self) -> Option<WorkerId> {
+        self.idle.last().copied().or(self.standby())
+    }
+
+    pub fn standby(&self) -> Option<WorkerId> {
+        let mut workers = self.workers.iter();
+        Some(workers.find(|it| it.state == WorkerState::Standby)?.id)
+    }
+
+    pub fn may_stand_by(&self, at: usize) -> bool {
+        use WorkerState::{Called, Running, Standby};
+        self.workers[at].state == Called
+            && self.workers_in(&[Running]) > 0
+            && self.workers_in(&[Standby]) == 0
     }
 
     /// Whether a task is left over once every worker that is coming has one, and another can come.
     pub fn can_use_a_worker(&self) -> bool {
-        use WorkerState::{Called, Starting, Warming};
-        self.tasks_lacking_a_worker() > self.workers_in(&[Starting, Warming, Called])
-            && (!self.idle.is_empty() || self.may_start())
+        self.tasks_lacking_a_worker() > self.coming() + self.workers_in(&[WorkerState::Warming])
+            && (self.first_to_wake().is_some() || self.may_start())
     }
 
     /// P3, P6: whether the first sleeping submitter, if any, must be woken now.

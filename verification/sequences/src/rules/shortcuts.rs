@@ -1,10 +1,8 @@
 //! A shortcut either declines and changes nothing, or does what the general transition would.
 
-use pool_core::{Core, Mode, Next, Outcome, Request, Verdict, Waiter, WorkerId};
+use pool_core::{Mode, Next, Outcome, Request, Verdict, Waiter, WorkerId};
 
-use super::token::{Token, locked};
-
-type Tokens = Core<Token, Token, Token>;
+use super::token::{Token, Tokens, locked};
 
 pub fn check_quiet_submit(core: &Tokens, request: Request) {
     if request.mode == Mode::Start || !core.is_quiet() {

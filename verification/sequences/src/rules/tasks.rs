@@ -2,8 +2,11 @@
 
 use std::mem;
 
-use pool_core::{Admitted, Cancelled, Origin, Removed, Ticket, Verdict, Waiter};
+use pool_core::{
+    Admitted, Cancelled, Condition, Origin, Removed, Request, Ticket, Verdict, Waiter,
+};
 
+use super::Op;
 use super::driver::Driver;
 use super::reference::{Answer, Offer, Party, Place, Task};
 use super::shortcuts::check_quiet_submit;
@@ -19,6 +22,15 @@ impl Driver {
             asleep: None,
         };
         self.attempt(party, self.pool.submitters.len(), answer, patient);
+    }
+
+    /// Submits a task with no options, and does not wait for room.
+    pub fn submit_plainly(&mut self) {
+        self.apply(Op::Submit {
+            request: Request::default(),
+            armed: false,
+            patient: false,
+        });
     }
 
     pub fn retry(&mut self, at: usize, origin: Origin) {
@@ -76,7 +88,7 @@ impl Driver {
         }
     }
 
-    fn accept(&mut self, offer: Offer, ticket: Ticket, admitted: Admitted) {
+    pub fn accept(&mut self, offer: Offer, ticket: Ticket, admitted: Admitted) {
         let latest = self.pool.tasks.last().map(|task| task.ticket);
         assert!(latest < Some(ticket), "tickets rise");
         let (place, expected) = match self.pool.has_spare_slot() {
@@ -119,12 +131,12 @@ impl Driver {
     }
 
     pub fn join(&mut self, host: usize, at: usize) {
+        let stalled = self.pool.holds(Condition::Stalled);
         let task = &mut self.pool.tasks[at];
         assert_eq!(self.core.is_unstarted(task.ticket), task.is_unstarted());
-        assert_eq!(
-            self.core.is_queued(task.ticket),
-            task.place == Place::Queued
-        );
+        let queued = task.place == Place::Queued;
+        assert_eq!(self.core.is_queued(task.ticket), queued);
+        assert_eq!(self.core.wants_host(task.ticket), queued || stalled, "P10");
         let (guest, effects) = locked(|| self.core.take_guest(task.ticket));
         assert_eq!(id(guest), task.is_unstarted().then_some(task.id), "P10");
         if task.is_unstarted() {

@@ -9,6 +9,8 @@ thread_local! {
 #[derive(Clone, Debug)]
 pub struct Token(pub usize);
 
+pub type Tokens = pool_core::Core<Token, Token, Token>;
+
 impl Drop for Token {
     fn drop(&mut self) {
         DROPS.set(DROPS.get() + 1);

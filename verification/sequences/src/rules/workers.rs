@@ -1,12 +1,13 @@
 //! Operations on workers: starting, taking a task, finishing, expiring and leaving.
 
-use pool_core::WorkerState::{Called, Idle, Leaving, Running, Starting, Warming};
+use pool_core::WorkerState::{Called, Idle, Leaving, Running, Standby, Starting, Warming};
 use pool_core::{AfterPanic, Call, Mode, Next, Origin, Outcome, Stage, Start, Supply};
 
 use super::driver::Driver;
 use super::reference::{Place, Worker};
 use super::shortcuts::check_quiet_finish;
 use super::token::{Token, id, locked};
+use crate::Pick;
 
 impl Driver {
     pub fn advance(&mut self, at: usize, outcome: Outcome) {
@@ -41,14 +42,13 @@ impl Driver {
         self.end_task(at, task.expect("it is running"), outcome);
         check_quiet_finish(&self.core, worker);
         let (next, mut effects) = locked(|| self.core.finish(worker, outcome));
-        let condemned = self.pool.workers[at].condemned;
-        let state = if condemned { Leaving } else { Called };
-        self.pool.move_worker(at, state);
+        let condemned = self.free_worker(at);
         self.expect_next(at, next);
 
         // P9: a discarded worker is replaced if the minimum needs it, even with no work waiting.
         let short = condemned && self.pool.stage == Stage::Open && self.is_below_minimum();
-        if short && !self.pool.needs_a_worker() {
+        let starts_anyway = self.pool.needs_a_worker() && self.pool.first_to_wake().is_none();
+        if short && !starts_anyway {
             let Some(Call::Start(start)) = effects.call.take() else {
                 panic!("P9: the pool stays below its minimum");
             };
@@ -57,8 +57,29 @@ impl Driver {
         self.absorb(effects);
     }
 
+    /// Returns whether it must leave, now that its task has ended.
+    pub fn free_worker(&mut self, at: usize) -> bool {
+        let condemned = self.pool.workers[at].condemned;
+        let state = if condemned { Leaving } else { Called };
+        self.pool.move_worker(at, state);
+        condemned
+    }
+
+    pub fn stand_by(&mut self, pick: Pick) {
+        if self.pool.workers_in(&[Called]) == 0 {
+            self.submit_plainly();
+        }
+        if let Some(at) = pick.among(&self.pool.workers, |it| it.state == Called)
+            && self.pool.may_stand_by(at)
+        {
+            locked(|| self.core.stand_by(self.pool.workers[at].id));
+            self.pool.move_worker(at, Standby);
+        }
+    }
+
     fn finish_guest(&mut self, host: usize, guest: usize, outcome: Outcome) {
         self.end_task(host, guest, outcome);
+        self.pool.completed_guests += u64::from(outcome == Outcome::Completed);
         let host = self.pool.workers[host].id;
         let effects = locked(|| self.core.finish_guest(host, outcome));
         self.absorb(effects);
@@ -67,7 +88,11 @@ impl Driver {
     fn end_task(&mut self, worker: usize, at: usize, outcome: Outcome) {
         let task = &mut self.pool.tasks[at];
         task.expect_hook(locked(|| self.core.disarm(task.ticket)));
-        task.place = Place::Ended;
+        self.count_end(worker, at, outcome);
+    }
+
+    pub fn count_end(&mut self, worker: usize, at: usize, outcome: Outcome) {
+        self.pool.tasks[at].place = Place::Ended;
         match outcome {
             Outcome::Completed => self.pool.totals.completed += 1,
             Outcome::Panicked => {
@@ -80,7 +105,7 @@ impl Driver {
     }
 
     /// Compares what a worker without a task is told with what it must be told.
-    fn expect_next(&mut self, at: usize, next: Next<Token>) {
+    pub fn expect_next(&mut self, at: usize, next: Next<Token>) {
         let Worker { id, state, .. } = self.pool.workers[at];
         if matches!(state, Starting | Warming) {
             self.pool.supply = Supply::Fine;

@@ -174,11 +174,17 @@ impl Ledger {
     }
 
     pub fn stats(&self) -> Stats {
-        self.call_back().expect("the pool exists")
+        self.look().expect("the pool exists")
     }
 
     /// P8: called from every hook and destructor, where it would deadlock under the pool's lock.
-    pub fn call_back(&self) -> Option<Stats> {
+    pub fn call_back(&self) {
+        if self.setup.calls_back {
+            self.look();
+        }
+    }
+
+    fn look(&self) -> Option<Stats> {
         self.probe.get().and_then(|probe| probe())
     }
 

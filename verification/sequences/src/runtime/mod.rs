@@ -15,7 +15,7 @@ mod world;
 pub(crate) use answers::who_panicked;
 pub(crate) use compositions::{MapCheck, Members};
 pub(crate) use ledger::{Kind, Ledger, on_worker};
-pub use ops::{Call, Form, GroupEnd, Job, MapKind, MapPlan, Op, Setup, Then};
+pub use ops::{Call, Flood, Form, GroupEnd, Job, MapKind, MapPlan, Op, Setup, Then};
 pub(crate) use task::{Captures, Value, planned_panic};
 pub(crate) use world::{Caller, World};
 

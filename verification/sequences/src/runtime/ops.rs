@@ -14,6 +14,8 @@ pub struct Setup {
     pub faults: bool,
     /// Whether idle threads expire within the run. Otherwise no time-out can hide a lost wake-up.
     pub expiry: bool,
+    /// Whether hooks and destructors call the pool. That closes its inbox as each task ends.
+    pub calls_back: bool,
 }
 
 /// One step. It is skipped if there is nothing for it to apply to.
@@ -21,6 +23,8 @@ pub struct Setup {
 pub enum Op {
     /// An outsider makes a call. One that may wait gets a thread or a future of its own.
     Call(Call, Job),
+    /// The steps of a [`Flood`].
+    Flood(Flood),
     /// The gate of a task opens.
     Release(Pick),
     /// A kept handle is cancelled.
@@ -48,6 +52,25 @@ pub enum Op {
     Close,
     /// `shutdown_now`. Each bit says whether one of the tasks handed back is run or dropped.
     ShutdownNow(u8),
+}
+
+/// So many tasks in a row, into a pool whose workers are all running, that it opens its inbox.
+/// Single steps seldom line up in this way.
+#[derive(Clone, Copy, Debug)]
+pub struct Flood {
+    call: Call,
+    job: Job,
+}
+
+impl Flood {
+    /// Holds the workers of a pool of `limit`, makes the call twice, and lets them go.
+    pub(crate) fn steps(self, limit: usize) -> impl Iterator<Item = Op> {
+        let (held, call) = (limit.min(5), Op::Call(self.call, self.job));
+        let hold = Op::Call(Call::ExecuteAll(held as u8), self.job.plain(u8::MAX));
+        let release = [Op::Release(Pick(0)), Op::Poll(Pick(0), false)];
+        let steps = [hold, Op::Settle(Pick(0)), call, call].into_iter();
+        steps.chain(std::iter::repeat_n(release, held).flatten())
+    }
 }
 
 /// A use of the pool, by an outsider or by one of its tasks.
@@ -160,6 +183,16 @@ impl Job {
         Some((self.nested, child))
     }
 
+    /// The job of tasks that do nothing but wait at these gates.
+    fn plain(self, gates: u8) -> Self {
+        Self {
+            gates,
+            panics: 0,
+            depth: 0,
+            ..self
+        }
+    }
+
     fn rotated(mut self, by: u8) -> Self {
         self.gates = self.gates.rotate_right(by.into());
         self.panics = self.panics.rotate_right(by.into());
@@ -178,6 +211,7 @@ impl Arbitrary<'_> for Setup {
             reports: word.arbitrary()?,
             faults: *word.choose(&[false, false, true])?,
             expiry: word.arbitrary()?,
+            calls_back: word.arbitrary()?,
         })
     }
 }
@@ -185,7 +219,8 @@ impl Arbitrary<'_> for Setup {
 impl Arbitrary<'_> for Op {
     fn arbitrary(word: &mut Unstructured) -> Result<Self> {
         Ok(match word.arbitrary::<u8>()? {
-            0..90 => Self::Call(word.arbitrary()?, word.arbitrary()?),
+            0..80 => Self::Call(word.arbitrary()?, word.arbitrary()?),
+            80..90 => Self::Flood(word.arbitrary()?),
             90..140 => Self::Poll(word.arbitrary()?, word.ratio(1, 4)?),
             140..170 => Self::Release(word.arbitrary()?),
             170..198 => Self::Settle(word.arbitrary()?),
@@ -203,10 +238,34 @@ impl Arbitrary<'_> for Op {
     }
 }
 
+impl Arbitrary<'_> for Flood {
+    fn arbitrary(word: &mut Unstructured) -> Result<Self> {
+        let (kind, size) = (word.arbitrary()?, word.int_in_range(9..=24)?);
+        let call = match Call::of(kind, size, word)? {
+            call @ (Call::Group(..) | Call::Map(_) | Call::Scope(..)) => call,
+            _ => Call::ExecuteAll(size),
+        };
+        // Most are of tasks that simply return, since a panic or a join closes the inbox.
+        let job: Job = word.arbitrary()?;
+        let job = if job.gates % 4 == 0 {
+            job
+        } else {
+            job.plain(0)
+        };
+        Ok(Self { call, job })
+    }
+}
+
 impl Arbitrary<'_> for Call {
     fn arbitrary(word: &mut Unstructured) -> Result<Self> {
+        let (kind, size) = (word.arbitrary()?, word.int_in_range(0..=5)?);
+        Self::of(kind, size, word)
+    }
+}
+
+impl Call {
+    fn of(kind: u8, size: u8, word: &mut Unstructured) -> Result<Self> {
         use {Form::*, GroupEnd::*, MapKind::*, Then::*};
-        let (kind, size) = (word.arbitrary::<u8>()?, word.int_in_range(0..=5)?);
         let forms = [
             Execute,
             Spawn,

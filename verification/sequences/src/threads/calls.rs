@@ -215,7 +215,7 @@ impl Caller {
                         *ran = true;
                         work.run()
                     };
-                    if joined >> at & 1 != 0 {
+                    if joined >> (at % 8) & 1 != 0 {
                         handles.push((id, scope.spawn(task)));
                         continue;
                     }

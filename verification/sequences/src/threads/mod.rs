@@ -80,6 +80,9 @@ impl Driver {
                     caller.call(call, job);
                 }
             }
+            Op::Flood(flood) => flood
+                .steps(pool.stats().max_workers)
+                .for_each(|op| self.apply(op)),
             Op::Release(pick) => ledger.release(pick),
             Op::Cancel(pick) => world.cancel(pick, JoinHandle::cancel),
             Op::Detach(pick) => drop(world.adopt(pick, None)),
