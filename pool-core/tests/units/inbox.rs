@@ -93,6 +93,20 @@ fn a_worker_goes_on_beside_it_until_one_of_its_tasks_is_due() {
 }
 
 #[test]
+fn a_refill_closes_it_only_when_the_worker_would_find_no_task() {
+    let mut core = saturated(usize::MAX, Order::Fifo);
+    let mut inbox = opened(&mut core);
+    inbox.submit(1);
+    core.refill(&mut inbox);
+    assert_eq!(
+        (core.is_inbox_open(), next_task(&mut core)),
+        (true, Some(1))
+    );
+    core.refill(&mut inbox);
+    assert_eq!((core.is_inbox_open(), inbox.room()), (false, 0));
+}
+
+#[test]
 fn the_room_that_workers_free_reaches_it_when_it_is_opened_again() {
     let mut core = saturated(3, Order::Fifo);
     let mut inbox = opened(&mut core);
@@ -122,10 +136,10 @@ fn hauls_of_any_size_come_out_in_order_under_their_own_tickets() {
 #[test]
 fn its_first_task_makes_space_for_twice_the_last_haul_but_not_beyond_its_room() {
     const ENTRY: u64 = size_of::<(u64, u64)>() as u64;
-    for (capacity, space) in [(usize::MAX, 128), (64 + 8, 8)] {
+    for (capacity, space) in [(usize::MAX, 128), (48 + 8, 8)] {
         let mut core = saturated(capacity, Order::Fifo);
         let mut inbox = opened(&mut core);
-        fill(&mut inbox, 0..64);
+        fill(&mut inbox, 0..48);
         // The core keeps the buffer. The second visit finds nothing, which is no haul.
         core.open_inbox(&mut inbox);
         core.open_inbox(&mut inbox);

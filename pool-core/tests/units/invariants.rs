@@ -8,7 +8,7 @@ use pool_core::{
 const ONE_PLACE: &str = "each task is in one place";
 const IDLE_STACK: &str = "each idle worker is on the idle stack once, and no other is";
 const ON_ITS_WAY: &str = "a worker is on its way while a task could start";
-const ONE_STANDBY: &str = "at most one worker stands by";
+const ONE_STANDBY: &str = "at most one worker stands by, and the pool knows which";
 const SUBMITTER: &str = "a submitter sleeps only while the pool is open and all room is spoken for";
 const SURPLUS: &str = "no surplus worker is idle";
 const LINGERING: &str = "no worker is idle once no task can come";
@@ -40,6 +40,7 @@ fn pool(limit: usize, workers: &[WorkerState], ready: usize, queued: usize) -> S
     for (worker, &state) in view.workers.iter_mut().zip(workers) {
         worker.state = state;
         view.idle.extend((state == Idle).then_some(worker.id));
+        view.standby = view.standby.or((state == Standby).then_some(worker.id));
     }
     view
 }
@@ -84,9 +85,11 @@ fn a_lost_wake_up_is_noticed() {
 }
 
 #[test]
-fn a_second_worker_that_stands_by_is_noticed() {
-    let view = pool(3, &[Running, Standby, Called], 2, 0);
-    breaks(ONE_STANDBY, view, |view| view.workers[2].state = Standby);
+fn a_second_standby_or_a_wrong_note_of_the_first_is_noticed() {
+    let view = || pool(3, &[Running, Standby, Called], 2, 0);
+    breaks(ONE_STANDBY, view(), |view| view.workers[2].state = Standby);
+    breaks(ONE_STANDBY, view(), |view| view.workers[1].state = Called);
+    breaks(ONE_STANDBY, view(), |view| view.standby = None);
 }
 
 #[test]

@@ -22,7 +22,15 @@ fn assert_wakes(call: Option<Call<WorkerId>>, worker: WorkerId) {
 /// A pool with slots to spare, whose first worker runs and whose second has been called for a
 /// task. The others are idle, the third most recently.
 fn one_called<const N: usize>() -> (Pool, [WorkerId; N]) {
-    let mut core = Pool::new(Rules::new(8)).unwrap();
+    one_called_above(0)
+}
+
+fn one_called_above<const N: usize>(min_workers: usize) -> (Pool, [WorkerId; N]) {
+    let rules = Rules {
+        min_workers,
+        ..Rules::new(8)
+    };
+    let mut core = Pool::new(rules).unwrap();
     let workers = [(); N].map(|()| {
         let Some(Call::Start(start)) = submit(&mut core) else {
             panic!("every other worker is running");
@@ -81,11 +89,12 @@ fn it_is_woken_rather_than_a_worker_started_when_the_last_running_one_is_lost() 
 }
 
 #[test]
-fn it_leaves_on_coming_back_to_a_pool_that_has_shut_down() {
-    let (mut core, [_, standby]) = one_called();
+fn it_is_no_replacement_for_a_worker_that_the_minimum_needs() {
+    let (mut core, [running, standby]) = one_called_above(2);
     core.stand_by(standby);
-    assert_eq!(core.abort().0.unrun.len(), 1);
-    assert!(matches!(core.next(standby).0, Next::Leave));
+    core.condemn(running);
+    let (_, effects) = core.finish(running, Outcome::Completed);
+    assert!(matches!(effects.call, Some(Call::Start(_))), "{effects:?}");
 }
 
 #[test]
