@@ -155,7 +155,14 @@ async fn the_inbox_feeds_several_workers(s: Setup) {
     lower_thresholds();
     let limit = s.size(2, 3);
     let (pool, gate) = (s.pool(limit), Gate::after(limit));
-    let mut tasks = s.tasks(s.size(2, 5));
+    for task in s.tasks(limit) {
+        assert_eq!(
+            pool.admit(task).await,
+            Admitted::Started,
+            "P3: a slot was free"
+        );
+    }
+    let mut tasks = s.tasks(s.size(0, 2));
     tasks.extend((0..limit).map(|_| s.task().doing(gate.meet())));
     post_each(&pool, tasks).await.completes().await;
     sometimes(FETCH, false);
@@ -401,6 +408,7 @@ async fn the_inbox_is_given_the_room_that_tasks_free(s: Setup) {
     .await;
     held.release();
     let early = offer_each(&pool, s.tasks(1)).await;
+    sometimes("a top-up makes room", times_reached(THROUGH) == 1);
     let stop = stop.running().await;
     let late = offer_each(&pool, s.tasks(3)).await;
     assert_eq!(early + late, 2, "P2: two tasks have left a full queue");
@@ -409,15 +417,20 @@ async fn the_inbox_is_given_the_room_that_tasks_free(s: Setup) {
     pool.finish().await;
 }
 
+/// The task that leaves the queue does not end, so its leaving alone must wake the submitter.
 async fn the_inbox_leaves_a_submitter_to_wait_for_room(s: Setup) {
-    let pool = s.bounded_pool(1, 2);
+    let capacity = s.size(2, 4);
+    let pool = s.bounded_pool(1, capacity);
     let held = open(&s, &pool).await;
-    let mut tasks = s.tasks(s.size(3, 6));
+    let next = by_inbox(Held::spawn(&s, &pool, async {})).await;
+    let tasks = s.tasks(capacity);
     let order = numbers(&tasks);
-    by_inbox(pool.admit(tasks.remove(0))).await;
     let submitter = thread("submitter", post_each(&pool, tasks));
     let stats = pool.stats();
-    assert!(stats.queued <= 2, "P2: the queue is over its capacity");
+    assert!(
+        stats.queued <= capacity,
+        "P2: the queue is over its capacity"
+    );
     sometimes("a submitter waits", stats.waiting_submitters == 1);
     if s.runtime == Runtime::Sync {
         sometimes("a submitter gives the inbox a moment to get room", false);
@@ -425,6 +438,7 @@ async fn the_inbox_leaves_a_submitter_to_wait_for_room(s: Setup) {
     held.release();
     let last = submitter.join();
     checker::settle();
+    next.release();
     last.completes().await;
     assert_started_in_order(&s, &order);
     pool.finish().await;

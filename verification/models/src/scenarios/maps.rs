@@ -1,6 +1,6 @@
 //! Maps: in order, and never cut short.
 
-use checker::{Fault, Plain, allow, coin, reach, sometimes, times_reached};
+use checker::{Fault, Plain, allow, coin, reach, sometimes, switch_after_unlocks, times_reached};
 use futures_lite::future::poll_once;
 use pool_sync::WhenFull;
 
@@ -18,8 +18,8 @@ scenarios! {
     map_init_lends_a_state_to_one_call_at_a_time [P1 P8] Sync: 3, Async: 3;
     a_map_that_is_not_polled_keeps_no_room_from_others [P3 P12] Async: 3;
     a_map_dropped_while_it_waits_for_room_leaves_the_line [P1 P12] Async: 4;
-    a_spent_map_drops_its_function [P8 P13] Sync: 4;
-    a_map_dropped_as_an_item_delivers_drops_its_function_unlocked [P8 P12] Sync: 4;
+    a_spent_map_drops_its_function [P8 P13] Sync: 3;
+    a_map_dropped_as_an_item_delivers_drops_its_function_unlocked [P8 P12] Sync: 3;
 }
 
 /// `tasks` are the scenario's first.
@@ -189,6 +189,7 @@ const FUNCTION_DROPPED: &str = "a map's function is dropped";
 /// Takes `wanted` outputs of a map over `count` items, and drops it. Returns whether that dropped
 /// its function. The function and the outputs have destructors, which check that no lock is held.
 fn drops_its_function(pool: &Pool, count: usize, wanted: usize) -> bool {
+    switch_after_unlocks();
     let capture = OnDrop::new(|| reach(FUNCTION_DROPPED));
     let function = move |_| {
         let _held = &capture;

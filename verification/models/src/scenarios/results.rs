@@ -1,6 +1,6 @@
 //! What a result implies: the slot's flags against the pool's books.
 
-use checker::{sometimes, times_reached};
+use checker::{sometimes, switch_after_unlocks, times_reached};
 use futures_lite::future::poll_once;
 
 use crate::kit::{OnDrop, Pool, Setup, Tally, pool, thread};
@@ -12,7 +12,7 @@ scenarios! {
     wait_idle_outlasts_a_cancel_on_another_thread [P12 P13] Sync: unbounded, Async: unbounded;
     a_handle_wakes_whoever_polled_it_last [P1 P3] Sync: unbounded, Async: unbounded;
     a_result_whose_handle_is_dropped_is_dropped_once [P1 P8] Sync: unbounded, Async: unbounded;
-    a_result_is_taken_whoever_lets_go_of_it_last [P1 P8] Sync: unbounded, Async: unbounded;
+    a_result_is_taken_whoever_lets_go_of_it_last [P1 P8] Sync: 4, Async: 4;
     each_task_is_reported_once_before_its_handle_resolves [P1 P13] Sync: unbounded, Async: unbounded;
 }
 
@@ -132,6 +132,7 @@ async fn each_task_is_reported_once_before_its_handle_resolves(s: Setup) {
 /// A handle that is the last to hold the result takes it without a lock. Otherwise the worker is the
 /// last, under the pool's lock, and must find neither the result nor a waker left.
 async fn a_result_is_taken_whoever_lets_go_of_it_last(s: Setup) {
+    switch_after_unlocks();
     let pool = s.pool(1);
     let mut handle = pool.spawn(s.task()).await.unwrap();
     let result = match poll_once(handle.as_future()).await {
@@ -141,10 +142,7 @@ async fn a_result_is_taken_whoever_lets_go_of_it_last(s: Setup) {
     assert_eq!(result.ok(), Some(1), "P1: the result was lost");
     let was_last = times_reached("a lock's only owner takes its value") == 1;
     sometimes("the handle is the last", was_last);
-    // Loom does not switch threads between the worker's last step and its letting go.
-    if s.size(0, 1) == 1 {
-        sometimes("the worker is the last", !was_last);
-    }
+    sometimes("the worker has yet to let go", !was_last);
     handle.cancel();
     assert!(
         handle.is_finished(),

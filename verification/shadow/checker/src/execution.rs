@@ -11,6 +11,7 @@ use std::time::Instant;
 
 use crate::choice::Faults;
 use crate::local::Locals;
+use crate::lock::Switch;
 use crate::plain::Watch;
 
 pub(crate) type Place = &'static Location<'static>;
@@ -23,6 +24,7 @@ pub(crate) struct Execution {
     pub steps: Vec<Step>,
     pub faults: Faults,
     pub checks_atomic_drops: bool,
+    pub after_unlock: Option<Rc<Switch>>,
     may_leak: bool,
     low_thresholds: bool,
     clock: Option<Instant>,

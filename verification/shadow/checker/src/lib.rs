@@ -27,7 +27,7 @@ pub use execution::{
 };
 pub use explore::{Search, Summary, explore, prepare, reach, settle, sometimes, times_reached};
 pub use local::{LocalKey, destroy_locals};
-pub use lock::{Condvar, Mutex, MutexGuard};
+pub use lock::{Condvar, Mutex, MutexGuard, switch_after_unlocks};
 pub use plain::Plain;
 pub use report::Labels;
 pub use thread::{Thread, have_ended, spawn};

@@ -2,6 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 use std::panic::Location;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{PoisonError, TryLockError};
 
 use crate::execution::{self, Object, Place, Target, step};
@@ -73,7 +75,25 @@ impl Drop for Held<'_> {
     fn drop(&mut self) {
         step("releases", self.target, self.at, || self.guard = None);
         execution::with(|execution| execution.me().locks_held -= 1);
+        if let Some(switch) = execution::with(|execution| execution.after_unlock.clone()) {
+            step(
+                "goes on from",
+                self.target,
+                self.at,
+                || either!(&*switch, atomic => atomic.fetch_add(1, Relaxed)),
+            );
+        }
     }
+}
+
+/// Every thread writes it, so a checker tries each order of those writes. It orders nothing.
+pub(crate) type Switch = Either<loom::sync::atomic::AtomicU32, shuttle::sync::atomic::AtomicU32>;
+
+/// From now on a thread can be preempted just after an unlock. Otherwise it runs on to its next
+/// primitive, and so always wins a race to drop an `Arc`, which the checkers do not see.
+pub fn switch_after_unlocks() {
+    let switch = Rc::new(Switch::new(Default::default, Default::default));
+    execution::with(|execution| execution.after_unlock = Some(switch));
 }
 
 impl<T> Mutex<T> {
