@@ -24,6 +24,8 @@ per_thread! {
     static WISHES: RefCell<Vec<Wish>> = const { RefCell::new(Vec::new()) };
     /// The pool and the number of the worker that this thread is handing to an executor.
     static SPAWNING: Cell<Option<(usize, u64)>> = const { Cell::new(None) };
+    /// The pool whose worker this thread has spawned last, and has not seen polled. A hint.
+    static SPAWNED: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Runs `poll` as the task `ticket`, and notes in `wishes` the tasks that it waits for. It must not
@@ -86,8 +88,15 @@ pub(crate) fn wish(wish: Wish) {
 /// Runs `spawn`, which must not unwind. Returns false if it dropped the worker of `start`.
 pub(crate) fn spawning(pool: &Shared<Futures>, start: Start, spawn: impl FnOnce()) -> bool {
     let outer = SPAWNING.with(|spawning| spawning.replace(Some((pool.id, start.number))));
+    SPAWNED.with(|spawned| spawned.set(pool.id));
     spawn();
     SPAWNING.with(|spawning| spawning.replace(outer)).is_some()
+}
+
+/// Whether this thread has spawned a worker of `pool` since the last call.
+#[inline(always)]
+pub(crate) fn forget_spawned(pool: &Shared<Futures>) -> bool {
+    SPAWNED.with(|spawned| spawned.get() == pool.id && spawned.take() != 0)
 }
 
 /// A worker is dropped unpolled. Returns true if that is inside its own [`spawning`], whose caller

@@ -128,10 +128,6 @@ impl Worker {
     /// Has `shutdown_now` and the cancelling of any frame wake `waker`. Returns whether one of them
     /// came too early for that.
     fn watch(&mut self, waker: &Waker) -> bool {
-        // Its first task to wait suggests that more will, so the number on their way doubles.
-        if self.waker.is_none() {
-            (0..2).for_each(|_| self.pool.apply(|core| ((), core.reinforce())));
-        }
         if !self
             .waker
             .as_ref()
@@ -142,7 +138,18 @@ impl Worker {
                 .for_each(|frame| frame.watched = false);
             self.pool.contain(&None, || {
                 let for_core = waker.clone();
-                let _replaced = self.pool.lock().set_waker(self.start.worker, for_core);
+                let mut core = self.pool.lock();
+                let _replaced = core.set_waker(self.start.worker, for_core);
+                // Its first task to wait suggests that more will, so the number on their way doubles.
+                let calls = self
+                    .waker
+                    .is_none()
+                    .then(|| [core.reinforce(), core.reinforce()]);
+                drop(core);
+                calls
+                    .into_iter()
+                    .flatten()
+                    .for_each(|call| self.pool.act(call));
                 self.waker = Some(waker.clone());
             });
         }
@@ -213,6 +220,7 @@ impl Future for Worker {
         let mut called_another = false;
         if this.phase == Phase::Unpolled {
             this.phase = Phase::Working;
+            current::forget_spawned(&this.pool);
             common::worker_started(&this.pool, this.start.number);
             let (next, effects) = this.pool.lock().next(this.start.worker);
             called_another = effects.call.is_some();

@@ -38,6 +38,10 @@ pub trait Executor: Send + Sync + 'static {
     /// the executor, so an executor that stores workers must drop them when it shuts down.
     fn spawn(&self, worker: Worker);
 
+    /// This thread spawned a worker and is still busy, so another should be allowed to poll it.
+    #[doc(hidden)]
+    fn let_go(&self) {}
+
     /// The form in which a pool holds the executor.
     #[doc(hidden)]
     fn for_pool(self) -> Box<dyn Executor>
@@ -52,6 +56,13 @@ pub trait Executor: Send + Sync + 'static {
 impl Executor for tokio::runtime::Handle {
     fn spawn(&self, worker: Worker) {
         tokio::runtime::Handle::spawn(self, worker);
+    }
+
+    // A thread keeps the task that it spawned last for itself, until it yields or spawns another.
+    fn let_go(&self) {
+        if tokio::task::try_id().is_some() {
+            tokio::runtime::Handle::spawn(self, async {});
+        }
     }
 }
 
@@ -94,6 +105,15 @@ impl Runtime for Futures {
     #[inline]
     fn is_own(pool: &Shared<Self>) -> bool {
         current::host_in(pool).is_some()
+    }
+}
+
+/// Call before a submission. One that follows another with no yield between suggests more work to
+/// come, which the worker started for the first must not have to wait for.
+#[inline(always)]
+pub(crate) fn let_worker_go(pool: &Shared<Futures>) {
+    if current::forget_spawned(pool) {
+        pool.runtime.0.let_go();
     }
 }
 

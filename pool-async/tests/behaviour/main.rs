@@ -9,6 +9,7 @@ mod support;
 
 mod back_pressure;
 mod building;
+mod busy_submitters;
 mod cancelling;
 mod executors;
 mod floods;
