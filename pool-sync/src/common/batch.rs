@@ -111,6 +111,7 @@ impl<R: Runtime, T> Batch<R, T> {
     }
 
     /// Takes the earliest result to arrive, with its index. With none, `waker` is woken by one.
+    /// Without a waker, it may overlook a few.
     #[inline]
     pub fn take(&mut self, waker: Option<&Waker>) -> Option<(u64, Result<T, JoinError>)> {
         loop {
@@ -126,18 +127,20 @@ impl<R: Runtime, T> Batch<R, T> {
         }
     }
 
+    /// Collecting breaks into a worker's run. So a consumer that is not yet ready to wait, and has
+    /// many members out, lets a run deliver a good many first, and does not come for one or two.
     fn collect(&mut self, waker: Option<&Waker>) {
-        let (lock, quorum) = (self.pool.locks.core(), self.quorum());
-        // Collecting breaks into a worker's run, so a run first gets to deliver a good many.
-        if waker.is_none() && self.len() > FEW {
+        let (lock, mut quorum) = (self.pool.locks.core(), self.quorum());
+        if waker.is_none() && self.len() > FEW && quorum == 1 {
             lock.await_run(self.collected_at, HAUL.min(self.len() / 2) as u32);
+            quorum = FEW / 4;
         }
         self.mailbox
             .collect(&self.pool, &mut self.collected, waker, quorum);
         self.collected_at = lock.turns();
     }
 
-    /// How many results it takes to wake the consumer.
+    /// How many results the consumer waits for.
     pub(crate) fn quorum(&self) -> usize {
         self.gather_above
             .map_or(0, |reserve| self.len().saturating_sub(reserve) / 2)

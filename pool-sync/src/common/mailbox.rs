@@ -73,7 +73,7 @@ impl<R: Runtime, T> Mailbox<R, T> {
         std::ptr::from_ref(self).addr()
     }
 
-    /// Swaps every result for `empty`. If there is none, `waker` is woken once there are `quorum`.
+    /// Swaps every result for `empty`, if there are `quorum`. If not, `waker` is woken once there are.
     pub fn collect(
         &self,
         pool: &Shared<R>,
@@ -84,7 +84,7 @@ impl<R: Runtime, T> Mailbox<R, T> {
         let mut waker = waker.cloned();
         let mut core = pool.locks.core().cut_in();
         let inner = self.open(&mut core.key);
-        if !inner.results.is_empty() {
+        if inner.results.len() >= quorum {
             mem::swap(&mut inner.results, empty);
             inner.last_haul = empty.len();
         } else if waker.is_some() {
