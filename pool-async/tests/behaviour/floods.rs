@@ -107,14 +107,13 @@ fn a_task_awaits_the_last_of_its_own_run_in_a_pool_of_one() {
 /// Consecutive futures of one type run in the same memory.
 #[test]
 fn each_future_of_a_run_can_be_cancelled_while_it_waits() {
-    by_hand(|ex| {
-        let (pool, started) = (ex.pool(1), Count::new());
+    everywhere(async |on| {
+        let (pool, started) = (on.pool(1), Count::new());
         let handles = [(); 20].map(|()| pool.try_spawn(endless(&started)).unwrap());
         for (earlier, handle) in handles.into_iter().enumerate() {
-            ex.run();
-            assert_eq!(started.get(), earlier + 1);
+            started.reached(earlier + 1).await;
             handle.cancel();
-            assert_cancelled(ex.finish(handle));
+            assert_cancelled(handle.await);
         }
     });
 }
