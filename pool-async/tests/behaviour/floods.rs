@@ -97,7 +97,7 @@ fn a_task_awaits_the_last_of_its_own_run_in_a_pool_of_one() {
     everywhere(async |on| {
         let last = inside(&on.pool(1), |pool| async move {
             let children = (0..RUN).map(|number| pool.try_spawn(ready(number)).unwrap());
-            children.last().unwrap().await.unwrap()
+            Vec::from_iter(children).pop().unwrap().await.unwrap()
         })
         .await;
         assert_eq!(last, RUN - 1);

@@ -148,7 +148,7 @@ fn a_task_joins_the_last_of_its_own_run_in_a_pool_of_one() {
     let handle = pool.handle();
     let parent = pool.spawn(move || {
         let children = (0..RUN).map(|number| handle.spawn(move || number).unwrap());
-        children.last().unwrap().join().unwrap()
+        Vec::from_iter(children).pop().unwrap().join().unwrap()
     });
     assert_eq!(parent.unwrap().join().unwrap(), RUN - 1);
 }
