@@ -379,3 +379,22 @@ fn the_last_item_of_a_dropped_map_drops_its_function_which_may_call_the_pool_and
     pool.spawn(|| ()).unwrap().join().unwrap();
     assert_eq!(pool.stats().workers_started, 1);
 }
+
+/// Results gather only while the consumer sleeps. One that runs the items has no time limit.
+#[test]
+fn a_consumer_that_runs_the_items_itself_runs_none_ahead_of_a_ready_result() {
+    fn calls_for_ten_results(pool: &pool_sync::Handle) -> usize {
+        let calls = Counter::default();
+        let count = calls.clone();
+        let map = pool.map(0..200, move |_| count.bump()).window(200);
+        assert!(map.take(10).eq(0..10));
+        calls.get()
+    }
+    let _watchdog = watchdog();
+    let pool = Pool::new(1);
+    let handle = pool.handle();
+    let as_host = pool.spawn(move || calls_for_ten_results(&handle));
+    assert_eq!(as_host.unwrap().join().unwrap(), 10);
+    pool.close();
+    assert_eq!(calls_for_ten_results(&pool), 10);
+}
