@@ -247,7 +247,7 @@ impl Arbitrary<'_> for Flood {
         };
         // Most are of tasks that simply return, since a panic or a join closes the inbox.
         let job: Job = word.arbitrary()?;
-        let job = if job.gates % 4 == 0 {
+        let job = if job.gates.is_multiple_of(4) {
             job
         } else {
             job.plain(0)
