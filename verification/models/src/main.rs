@@ -132,8 +132,8 @@ fn check(scenario: Scenario, plan: Plan, show: Option<u64>) {
     };
     let (searches, large): (Vec<_>, Vec<_>) = plan.searches.into_iter().unzip();
     let summary = checker::explore(&searches, labels, show, move |search| {
-        if plan.varies_thresholds && checker::coin() {
-            checker::lower_thresholds();
+        if plan.varies_thresholds {
+            checker::vary_thresholds();
         }
         block_on(body(Setup::new(runtime, large[search])));
     });

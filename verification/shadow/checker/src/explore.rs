@@ -154,6 +154,19 @@ pub fn sometimes(outcome: &'static str, happened: bool) {
     }
 }
 
+/// Lowers the thresholds in some executions. Shuttle's take turns, so that a scenario's own choices
+/// draw the same numbers either way.
+pub fn vary_thresholds() {
+    let lowers = if is_loom() {
+        choice::coin()
+    } else {
+        EXECUTIONS.get().is_multiple_of(2)
+    };
+    if lowers {
+        execution::lower_thresholds();
+    }
+}
+
 /// Runs `steps` that only bring a pool to the state in which a race begins. Loom takes them in one
 /// order, and shuttle varies them.
 pub async fn prepare<T>(steps: impl Future<Output = T>) -> T {

@@ -25,7 +25,9 @@ pub use choice::{Fault, allow, coin, inject, injected};
 pub use execution::{
     allow_leaks, assert_unlocked, lower_thresholds, note, now, pass_time_until, threshold,
 };
-pub use explore::{Search, Summary, explore, prepare, reach, settle, sometimes, times_reached};
+pub use explore::{
+    Search, Summary, explore, prepare, reach, settle, sometimes, times_reached, vary_thresholds,
+};
 pub use local::{LocalKey, destroy_locals};
 pub use lock::{Condvar, Mutex, MutexGuard, switch_after_unlocks};
 pub use plain::Plain;
