@@ -167,6 +167,8 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
             } else if !helped {
                 return Poll::Pending;
             }
+            // Results gather only during a sleep, which has a time limit.
+            self.window.batch.gather_above = None;
         }
     }
 
