@@ -4,8 +4,8 @@
 //! Three rules keep that free of deadlock:
 //!
 //! 1. No user code runs under any lock (P8). That includes cloning or dropping a waker.
-//! 2. Locks nest in one order: a scope's list of guests, the pool's, and then one that guards plain
-//!    data, to deliver a result (P13), raise a flag (P7) or note what was handed back.
+//! 2. Locks nest in one order: a scope's list of guests, the core's, and then the inbox's or one that
+//!    guards plain data, to deliver a result (P13), raise a flag (P7) or note what was handed back.
 //! 3. All of a task's user code has run before its slot is freed, except the wake of its joiner.
 
 #![allow(missing_docs, missing_debug_implementations)]
