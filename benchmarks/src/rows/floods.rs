@@ -12,7 +12,7 @@ use crate::intake::{Entrant, Intake, all_running, everyone, unbounded};
 use crate::pools::Channel;
 use crate::row::{Contender, Row, Size, per_task, time};
 use crate::tally;
-use crate::tasks::{Work, sized, small};
+use crate::tasks::{Job, Make, Work, sized, small};
 
 /// Tasks in one call of `execute_all`.
 const BATCH: u64 = 1_000;
@@ -130,22 +130,37 @@ fn without_a_pool(work: Work, threads: usize) -> Contender {
     Contender::new("no pool", || (), run)
 }
 
+fn bounded<F: Job>(capacity: usize, w: usize, make: impl Make<F>) -> Vec<Entrant> {
+    let ours = move || Pool::builder().max_workers(w).queue_capacity(capacity);
+    let threadfin = move || threadfin::builder().size(w).queue_limit(capacity);
+    vec![
+        Entrant::plain(move || ours().build().unwrap(), make),
+        Entrant::plain(move || Channel::new(w, Some(capacity)), make),
+        Entrant::plain(move || threadfin().build(), make),
+    ]
+}
+
 fn add_bounded(rows: &mut Vec<Row>) {
-    let bounded = |capacity, w| {
-        let ours = move || Pool::builder().max_workers(w).queue_capacity(capacity);
-        let threadfin = move || threadfin::builder().size(w).queue_limit(capacity);
-        vec![
-            Entrant::plain(move || ours().build().unwrap(), small),
-            Entrant::plain(move || Channel::new(w, Some(capacity)), small),
-            Entrant::plain(move || threadfin().build(), small),
-        ]
+    let single = |capacity, w| {
+        row(
+            format!("bounded/{capacity}/{w}w"),
+            bounded(capacity, w, small),
+        )
     };
-    let single = |capacity, w| row(format!("bounded/{capacity}/{w}w"), bounded(capacity, w));
     for capacity in [64, 1_024] {
         rows.extend(goal_sizes().map(|w| single(capacity, w).ratio(1.5)));
     }
-    rows.push(shared_row(format!("bounded/64/4p/{BASE}w"), 4, bounded(64, BASE)).ratio(1.5));
-    rows.push(row(format!("handoff/{BASE}w"), bounded(0, BASE)));
+    rows.push(
+        shared_row(
+            format!("bounded/64/4p/{BASE}w"),
+            4,
+            bounded(64, BASE, small),
+        )
+        .ratio(1.5),
+    );
+    let computing = bounded(64, BASE, || Work::Compute(20).task());
+    rows.push(row(format!("bounded/64/20us/{BASE}w"), computing).ratio(0.95));
+    rows.push(row(format!("handoff/{BASE}w"), bounded(0, BASE, small)));
 }
 
 /// Peers have one way in and one order, so each of ours stands beside their plain flood.
