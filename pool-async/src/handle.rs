@@ -10,6 +10,19 @@ use pool_sync::common::{Handout, Shared, States};
 use crate::executor::{Futures, let_worker_go};
 use crate::{Admitted, Group, JoinError, JoinHandle, Map, Rejected, Stats, TaskBuilder};
 
+/// Lets a signature speak of the future that a closure returns, which `impl FnMut` cannot.
+pub trait ItemFn<Item, T>: FnMut(Item) -> <Self as ItemFn<Item, T>>::Future {
+    type Future: Future<Output = T> + Send + 'static;
+}
+
+impl<Item, Fut, F> ItemFn<Item, Fut::Output> for F
+where
+    F: FnMut(Item) -> Fut,
+    Fut: Future + Send + 'static,
+{
+    type Future = Fut;
+}
+
 type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// A way to submit to a [`Pool`](crate::Pool) and to observe it, from any task or thread.
@@ -186,7 +199,7 @@ impl Handle {
         items: S,
         init: I,
         f: F,
-    ) -> Map<S, impl FnMut(S::Item) -> Boxed<'static, T> + use<S, State, T, I, F>, T>
+    ) -> Map<S, impl ItemFn<S::Item, T> + use<S, State, T, I, F>, T>
     where
         S: Stream<Item: Send + 'static>,
         State: Send + 'static,
@@ -197,13 +210,13 @@ impl Handle {
         let mut shared = Handout::new(Arc::new((States::new(init), f)));
         self.map(items, move |item| {
             let shared = shared.share();
-            Box::pin(async move {
+            async move {
                 let (states, f) = &**shared;
                 let mut state = states.take();
                 let value = f(&mut state, item).await;
                 states.put_back(state);
                 value
-            }) as Boxed<'static, T>
+            }
         })
     }
 

@@ -98,7 +98,7 @@ where
             self.window.batch.set_last(ready!(courier.poll(cx.waker())));
             self.unsent = None;
         }
-        let Some(input) = self.input.as_mut().filter(|_| self.window.has_room()) else {
+        let Some(input) = self.input.as_mut().filter(|_| self.window.room() != 0) else {
             return Poll::Pending;
         };
         let Some(item) = ready!(input.as_mut().poll_next(cx)) else {

@@ -37,7 +37,7 @@ impl<W> Effects<W> {
 impl<T, W: Clone, H> Core<T, W, H> {
     #[inline]
     pub(crate) fn effects(&mut self) -> Effects<W> {
-        debug_assert!(!self.inbox_open);
+        debug_assert!(!self.inbox_open && self.queue.fed() == 0);
         let call = if self.workers.on_their_way() == 0 && self.startable() != 0 {
             self.call_worker()
         } else {

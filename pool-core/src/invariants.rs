@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::WorkerState::{Called, Idle, Leaving, Running, Standby, Starting, Warming};
+use crate::WorkerState::{Called, Idle, Leaving, Running, Searching, Standby, Starting, Warming};
 use crate::{Condition, Core, Snapshot, Stage, Supply};
 
 impl<T, W: Clone, H> Core<T, W, H> {
@@ -23,7 +23,9 @@ impl<T, W: Clone, H> Core<T, W, H> {
     }
 
     fn check_counts(&self, view: &Snapshot) -> Result<(), &'static str> {
-        let states = [Starting, Warming, Called, Standby, Running, Idle, Leaving];
+        let states = [
+            Starting, Warming, Called, Standby, Searching, Running, Idle, Leaving,
+        ];
         let counted = |state| self.workers.count(state) == view.workers_in(state);
         require(states.into_iter().all(counted), "worker counts are exact")?;
         let condemned = view.workers.iter().filter(|worker| worker.condemned);
@@ -78,8 +80,17 @@ impl Snapshot {
             standing.map(|worker| worker.id).eq(self.standby),
             "at most one worker stands by, and the pool knows which",
         )?;
+        let searching = self
+            .workers
+            .iter()
+            .filter(|worker| worker.state == Searching);
+        require(
+            searching.map(|worker| worker.id).eq(self.searcher),
+            "at most one worker searches, and the pool knows which",
+        )?;
         let standing_by = self.standby.is_some();
         let on_its_way = self.workers_in(Starting) + self.workers_in(Called) != 0
+            || self.searcher.is_some()
             || (standing_by && self.workers_in(Running) != 0);
         let cannot_start = self.supply != Supply::Fine && live != 0;
         let none_to_call = self.idle.is_empty()

@@ -2,6 +2,7 @@
 
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
+use core::hint::black_box;
 use core::mem::{self, MaybeUninit};
 
 /// Entries per block. One growing buffer would take up to twice the memory that a backlog needs,
@@ -85,6 +86,11 @@ impl<T> Lane<T> {
         self.oldest = warmed(mem::take(&mut self.oldest), count);
     }
 
+    /// Reads the oldest block, which another core wrote, so that its cache misses overlap.
+    pub(crate) fn fetch(&self) {
+        black_box(self.oldest.iter().fold(0, |all, entry| all ^ entry.0));
+    }
+
     /// The lowest key.
     #[inline]
     pub fn oldest_key(&self) -> Option<u64> {
@@ -139,6 +145,24 @@ impl<T> Lane<T> {
     /// Whether there is a value under `key`.
     pub fn contains(&self, key: u64) -> bool {
         self.locate(key).1.is_ok()
+    }
+
+    /// The value with the lowest key that is at least `key`.
+    #[inline(always)]
+    pub fn first_from_mut(&mut self, key: u64) -> Option<&mut T> {
+        let (number, index) = match self.oldest_key()? {
+            oldest if oldest >= key => (0, 0),
+            _ => self.locate_from(key)?,
+        };
+        Some(&mut self.block_mut(number)[index].1)
+    }
+
+    fn locate_from(&self, key: u64) -> Option<(usize, usize)> {
+        let (number, Ok(index) | Err(index)) = self.locate(key);
+        if index < self.block(number).len() {
+            return Some((number, index));
+        }
+        (number < self.newer.len()).then_some((number + 1, 0))
     }
 
     /// The entries whose key is at least `key`, lowest key first.

@@ -4,7 +4,10 @@ use crate::{Lane, Order, Priority};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Queue<T> {
+    /// Includes `fed`.
     len: usize,
+    /// Tasks after those of the normal lane, which the runtime keeps.
+    fed: usize,
     /// Indexed by priority, lowest first.
     lanes: [Lane<T>; 3],
 }
@@ -13,6 +16,7 @@ impl<T> Queue<T> {
     pub fn new() -> Self {
         Self {
             len: 0,
+            fed: 0,
             lanes: Default::default(),
         }
     }
@@ -37,7 +41,29 @@ impl<T> Queue<T> {
         self.lanes[priority as usize].append(later);
     }
 
-    /// Takes the next task in order (P5), unless its key is above `latest`.
+    pub fn fed(&self) -> usize {
+        self.fed
+    }
+
+    pub fn add_fed(&mut self, count: usize) {
+        self.fed += count;
+        self.len += count;
+    }
+
+    #[inline(always)]
+    pub fn remove_fed(&mut self) {
+        self.fed -= 1;
+        self.len -= 1;
+    }
+
+    /// Whether the next task in order is a fed one.
+    #[inline(always)]
+    pub fn is_feed_next(&self) -> bool {
+        let earlier = &self.lanes[Priority::Normal as usize..];
+        self.fed != 0 && earlier.iter().all(Lane::is_empty)
+    }
+
+    /// Takes the next task in order (P5), unless its key is above `latest`. It must not be a fed one.
     #[inline(always)]
     pub fn pop(&mut self, order: Order, latest: Option<u64>) -> Option<(u64, T)> {
         let lane = self.lanes.iter_mut().rfind(|lane| !lane.is_empty())?;

@@ -35,7 +35,9 @@ impl<T, W: Clone, H> Core<T, W, H> {
                 self.supply = Supply::Fine;
                 self.take_or_repool(worker)
             }
-            WorkerState::Called | WorkerState::Standby => self.take_or_repool(worker),
+            WorkerState::Called | WorkerState::Standby | WorkerState::Searching => {
+                self.take_or_repool(worker)
+            }
             WorkerState::Running => panic!("a running worker must finish its task first"),
         };
         (next, self.effects())
@@ -124,6 +126,11 @@ impl<T, W: Clone, H> Core<T, W, H> {
         if surplus || expired || shut_down {
             self.workers.set(worker, WorkerState::Leaving);
             return Next::Leave;
+        }
+        // One that still searches ran out of tasks earlier, and so goes below (P4).
+        if let Some(searcher) = self.workers.searcher() {
+            self.workers.set(searcher, WorkerState::Idle);
+            self.workers.set(worker, WorkerState::Idle);
         }
         self.idle()
     }

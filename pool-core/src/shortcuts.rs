@@ -26,15 +26,19 @@ impl<T, W: Clone, H> Core<T, W, H> {
     /// effects. Taking a task in place of the last one makes no other task startable.
     #[inline(always)]
     pub fn finish_quietly(&mut self) -> Option<(Ticket, T)> {
-        if self.stage > Stage::Draining
-            || self.workers.condemned() != 0
-            || !self.submitters.asleep.is_empty()
-            || self.needs_inbox()
-        {
+        if !self.can_finish_quietly() || self.queue.is_feed_next() {
             return None;
         }
         let next = self.take(self.can_keep_slot())?;
         self.counters.count(Outcome::Completed);
         Some(next)
+    }
+
+    #[inline(always)]
+    pub(crate) fn can_finish_quietly(&self) -> bool {
+        self.stage <= Stage::Draining
+            && self.workers.condemned() == 0
+            && self.submitters.asleep.is_empty()
+            && !self.needs_inbox()
     }
 }

@@ -32,6 +32,8 @@ pub struct Snapshot {
     pub idle: Vec<WorkerId>,
     /// The worker that stands by.
     pub standby: Option<WorkerId>,
+    /// The worker that searches.
+    pub searcher: Option<WorkerId>,
     /// The places of the sleeping submitters, and the number of woken ones.
     pub submitters: (Vec<u64>, usize),
     /// The places of the sleeping watchers, and the number of woken ones.
@@ -93,6 +95,7 @@ impl<T, W, H> Core<T, W, H> {
             workers: all.collect(),
             idle: workers.idle().collect(),
             standby: workers.standby(),
+            searcher: workers.searcher(),
             submitters: places(submitters),
             watchers: places(watchers),
             armed: hooks.keys().copied().collect(),

@@ -28,12 +28,22 @@ impl<T, W: Clone, H> Core<T, W, H> {
         }
     }
 
-    /// Whether `worker` has been called, another is running, and none stands by.
+    /// Whether any worker runs, searches or is on its way. It too may be asked at any time.
+    pub fn is_astir(&self) -> bool {
+        self.workers.count(WorkerState::Running) + self.workers.on_their_way() != 0
+    }
+
+    /// Whether `worker` has been called or searches, another is running or searching, and none
+    /// stands by.
     #[inline]
     pub fn can_stand_by(&self, worker: WorkerId) -> bool {
-        self.workers.count(WorkerState::Running) != 0
+        let other_searches = self.workers.searcher().is_some_and(|other| other != worker);
+        (self.workers.count(WorkerState::Running) != 0 || other_searches)
             && self.workers.standby().is_none()
-            && self.workers.state(worker) == WorkerState::Called
+            && matches!(
+                self.workers.state(worker),
+                WorkerState::Called | WorkerState::Searching
+            )
     }
 
     /// Lets a worker that [can](Self::can_stand_by) sleep for a short time. Has no effects. The

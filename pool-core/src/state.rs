@@ -12,6 +12,20 @@ use crate::{InvalidLimit, Lane, Rules, Stage, Stats, Supply, WorkerState};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticket(pub(crate) u64);
 
+impl Ticket {
+    /// Whether no task was accepted between `earlier` and this one.
+    #[inline]
+    pub fn follows(self, earlier: Self) -> bool {
+        self.0 == earlier.0 + 1
+    }
+
+    /// The ticket of the task that was accepted `count` before this one.
+    #[must_use]
+    pub fn before(self, count: u64) -> Self {
+        Self(self.0 - count)
+    }
+}
+
 /// A pool's whole state, over tasks `T`, wakers `W` and interrupt hooks `H`.
 ///
 /// The only waker that the core clones is that of an idle worker.

@@ -20,6 +20,8 @@ pub enum WorkerState {
     Called,
     /// Called, and will ask for a task after a short sleep.
     Standby,
+    /// Has found no task, and will ask again after a short spin.
+    Searching,
     /// Running a task.
     Running,
     /// On the idle stack.
@@ -41,10 +43,11 @@ pub(crate) struct Worker<W> {
 #[derive(Clone, Debug)]
 pub(crate) struct Workers<W> {
     /// Indexed by state.
-    counts: [usize; 7],
+    counts: [usize; 8],
     /// How many in `all` are condemned.
     condemned: usize,
     standby: Option<WorkerId>,
+    searcher: Option<WorkerId>,
     all: BTreeMap<WorkerId, Worker<W>>,
     idle: Lane<WorkerId>,
 }
@@ -52,9 +55,10 @@ pub(crate) struct Workers<W> {
 impl<W> Workers<W> {
     pub fn new() -> Self {
         Self {
-            counts: [0; 7],
+            counts: [0; 8],
             condemned: 0,
             standby: None,
+            searcher: None,
             all: BTreeMap::new(),
             idle: Lane::default(),
         }
@@ -72,12 +76,18 @@ impl<W> Workers<W> {
         let standing_by = self
             .count(WorkerState::Standby)
             .min(self.count(WorkerState::Running));
-        self.count(WorkerState::Starting) + self.count(WorkerState::Called) + standing_by
+        let sent_for = self.count(WorkerState::Starting) + self.count(WorkerState::Called);
+        sent_for + self.count(WorkerState::Searching) + standing_by
     }
 
     #[inline]
     pub fn standby(&self) -> Option<WorkerId> {
         self.standby
+    }
+
+    #[inline]
+    pub fn searcher(&self) -> Option<WorkerId> {
+        self.searcher
     }
 
     pub fn state(&self, id: WorkerId) -> WorkerState {
@@ -160,6 +170,9 @@ impl<W> Workers<W> {
         }
         if worker.state == WorkerState::Standby || state == WorkerState::Standby {
             self.standby = (state == WorkerState::Standby).then_some(id);
+        }
+        if worker.state == WorkerState::Searching || state == WorkerState::Searching {
+            self.searcher = (state == WorkerState::Searching).then_some(id);
         }
         self.counts[worker.state as usize] -= 1;
         self.counts[state as usize] += 1;

@@ -11,8 +11,11 @@ use pool_core::{Mode, Ticket};
 use crate::Reason;
 use crate::alarm::Alarm;
 use crate::common::{Answer, Job, Locked, Shared, Submission, Terms, Waiting};
-use crate::parker::{Deadline, block_until};
+use crate::parker::{Deadline, block_until, with_spinner};
 use crate::worker::Threads;
+
+/// A full queue at least this long keeps the workers going while its submitter gives way to them.
+const BACKLOG: usize = 4;
 
 /// Submits, and blocks for up to `patience` if the submission must wait.
 ///
@@ -40,8 +43,13 @@ fn admit_slowly(
     core: Locked<'_, Threads>,
     patience: Option<Duration>,
 ) -> Answer<Threads> {
+    let queued = core.progress().queued;
     if let Poll::Ready(answer) = waiting.submission.attempt_locked(pool, core) {
         return answer;
+    }
+    // In line it would be woken for each task that ends, and take the core of a worker each time.
+    if patience.is_none() && queued >= BACKLOG {
+        with_spinner(|spinner| spinner.give_way(|| !pool.locks.core().cut_in().is_astir()));
     }
     let mut woken = false;
     let answer = block_until(Deadline::after(patience), |waker| {

@@ -39,6 +39,7 @@ impl Default for Builder {
                 on_stop: None,
                 reaper: Reaper::new(),
                 alarms: Alarms::new(),
+                searched: Default::default(),
             },
         }
     }

@@ -1,13 +1,18 @@
 //! What the current thread is doing for a pool.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use pool_core::WorkerId;
 
 use crate::common::platform::per_thread;
-use crate::common::{Cancellable, Cutoff, Flag, Shared};
+use crate::common::{Cutoff, Shared};
 use crate::worker::Threads;
+
+pub(crate) trait Cancellable: Any + Send + Sync {
+    fn is_cancelled(&self) -> bool;
+}
 
 /// What a running task has to look at, to know whether it is cancelled.
 struct Flags {
@@ -54,37 +59,42 @@ pub fn is_interrupted() -> bool {
     cancelled.unwrap_or(false) || aborted.unwrap_or(false)
 }
 
-/// Runs a task, which must not unwind, with `flag` as what [`is_interrupted`] looks at.
 #[inline(always)]
-pub(crate) fn with_flag<T>(flag: Flag<'_>, task: impl FnOnce() -> T) -> T {
-    fn change(change: impl FnOnce(&mut Flags)) {
-        let _ = FLAGS.try_with(|flags| change(&mut flags.borrow_mut()));
-    }
+fn change_flags<T>(change: impl FnOnce(&mut Flags) -> T) -> Option<T> {
+    FLAGS.try_with(|flags| change(&mut flags.borrow_mut())).ok()
+}
 
-    match flag {
-        Flag::None => task(),
-        Flag::Own(own) => {
-            change(|flags| flags.own = Some(own));
-            let value = task();
-            change(|flags| flags.own = None);
-            value
+/// Runs a task, which must not unwind, with `own` as what [`is_interrupted`] looks at.
+///
+/// The flag is lent, since cloning it would take its cache line from a joiner that spins on it.
+#[inline(always)]
+pub(crate) fn with_own_flag<C: Cancellable, T>(
+    own: Arc<C>,
+    task: impl FnOnce() -> T,
+) -> (Arc<C>, T) {
+    let mut kept = Some(own);
+    change_flags(|flags| flags.own = kept.take().map(|own| own as _));
+    let value = task();
+    let own = kept.or_else(|| {
+        let lent: Arc<dyn Any + Send + Sync> = change_flags(|flags| flags.own.take())??;
+        lent.downcast().ok()
+    });
+    (own.expect("a task's flag outlasts it"), value)
+}
+
+/// Like [`with_own_flag`], for the member of a group or a map that has `index`.
+#[inline(always)]
+pub(crate) fn with_member_flag<T>(cutoff: &Arc<Cutoff>, index: u64, task: impl FnOnce() -> T) -> T {
+    change_flags(|flags| {
+        flags.index = Some(index);
+        let last = flags.cutoff.as_ref();
+        if !last.is_some_and(|last| Arc::ptr_eq(last, cutoff)) {
+            flags.cutoff = Some(cutoff.clone());
         }
-        Flag::Member(cutoff, index) => {
-            change(|flags| {
-                flags.index = Some(index);
-                if !flags
-                    .cutoff
-                    .as_ref()
-                    .is_some_and(|last| Arc::ptr_eq(last, cutoff))
-                {
-                    flags.cutoff = Some(cutoff.clone());
-                }
-            });
-            let value = task();
-            change(|flags| flags.index = None);
-            value
-        }
-    }
+    });
+    let value = task();
+    change_flags(|flags| flags.index = None);
+    value
 }
 
 /// Runs one task in the midst of another, whose flag it must neither see nor disturb.

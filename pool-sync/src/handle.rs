@@ -4,12 +4,12 @@ use std::fmt;
 use std::pin::pin;
 use std::sync::Arc;
 
-use crate::common::Shared;
+use crate::common::{Shared, States, Window};
+use crate::function::{Plain, WithState};
 use crate::parker::{block_on, polling};
 use crate::worker::Threads;
 use crate::{
-    Admitted, Group, JoinError, JoinHandle, Map, Rejected, Scope, Stats, Task, TaskBuilder, map,
-    scope,
+    Admitted, Group, JoinError, JoinHandle, Map, Rejected, Scope, Stats, Task, TaskBuilder, scope,
 };
 
 /// A way to submit to a [`Pool`](crate::Pool) and to observe it, from any thread or task.
@@ -176,7 +176,12 @@ impl Handle {
         I: IntoIterator<Item: Send + 'static>,
         T: Send + 'static,
     {
-        Map::owned(&self.shared, items.into_iter(), true, f)
+        Map::new(
+            Window::new(&self.shared, true, None),
+            items.into_iter(),
+            Plain(f),
+            (),
+        )
     }
 
     /// Like [`map`](Self::map), but yields the results as they come.
@@ -189,7 +194,12 @@ impl Handle {
         I: IntoIterator<Item: Send + 'static>,
         T: Send + 'static,
     {
-        Map::owned(&self.shared, items.into_iter(), false, f)
+        Map::new(
+            Window::new(&self.shared, false, None),
+            items.into_iter(),
+            Plain(f),
+            (),
+        )
     }
 
     /// Like [`map`](Self::map), with reusable state such as a buffer or a connection.
@@ -207,7 +217,13 @@ impl Handle {
         S: Send + 'static,
         T: Send + 'static,
     {
-        self.map(items, map::with_state(init, f))
+        let f = WithState(States::new(init), f);
+        Map::new(
+            Window::new(&self.shared, true, None),
+            items.into_iter(),
+            f,
+            (),
+        )
     }
 
     /// An empty set of tasks that are joined and cancelled together.

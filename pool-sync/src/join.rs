@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use crate::common::{Joiner, OnDrop};
-use crate::parker::{Deadline, block_until, sleep_on, spin_until};
+use crate::parker::{Deadline, block_until, sleep_on, with_spinner};
 use crate::worker::Threads;
 use crate::{JoinError, current, task};
 
@@ -31,10 +31,13 @@ impl<T> JoinHandle<T> {
                 return self.0.try_take().unwrap_or(Err(error));
             }
         }
-        self.0.try_take().unwrap_or_else(|| {
-            spin_until(|| self.is_finished());
-            sleep_on(|waker| self.0.poll(waker))
-        })
+        if !self.is_finished() {
+            // If this succeeds no waker is ever left, which spares both threads a cache miss.
+            with_spinner(|spinner| spinner.spin(|| self.is_finished()));
+        }
+        self.0
+            .try_take()
+            .unwrap_or_else(|| sleep_on(|waker| self.0.poll(waker)))
     }
 
     /// Like [`join`](Self::join), but waits at most `limit`, and never runs the task itself.

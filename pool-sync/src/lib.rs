@@ -36,6 +36,8 @@ mod builder;
 #[doc(hidden)]
 pub mod common;
 mod current;
+mod feed;
+mod function;
 mod global;
 mod group;
 mod handle;
@@ -44,6 +46,7 @@ mod map;
 mod parker;
 mod pool;
 mod reaper;
+mod rest;
 mod scope;
 mod spinner;
 mod standby;

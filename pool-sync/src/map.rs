@@ -2,18 +2,16 @@
 
 use std::fmt;
 use std::iter::FusedIterator;
-use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use pool_core::Ticket;
-
-use crate::admit::admit_or_keep;
-use crate::common::{Details, Ending, Member, Runs, Shared, States, Window};
+use crate::JoinError;
+use crate::common::{Batch, Window};
+use crate::feed::{Feeder, Home};
+use crate::function::Function;
 use crate::group::lend_a_hand;
 use crate::parker::{Deadline, block_on, block_until};
 use crate::worker::Threads;
-use crate::{JoinError, task};
 
 /// The longest that a result waits for others to join it, in a map that is far ahead of its workers.
 const GATHER: Duration = Duration::from_millis(1);
@@ -21,32 +19,15 @@ const GATHER: Duration = Duration::from_millis(1);
 /// Results gather only once more than `PATIENCE` of up to `RESULTS` have had to be waited for.
 /// The smallest items come in runs by themselves.
 const PATIENCE: u32 = 2;
-const RESULTS: u32 = 256;
+const RESULTS: u64 = 256;
 
-/// Submits one item under an index, and returns its ticket if the pool accepted it.
-type Submit<'a, Item> = dyn FnMut(Item, u64) -> Option<Ticket> + Send + Sync + 'a;
-
-/// An item as a task. Its sink has the function, so that one counted reference serves for both.
-pub(crate) struct Input<Item>(Item);
-
-/// The sink of an [`Input`], with the function and whatever else the map's tasks share.
-pub(crate) type Call<T, F, X> = Member<Threads, T, (Arc<F>, X)>;
-
-impl<Item, T: Send, F, X> Runs<Input<Item>, Call<T, F, X>> for Threads
-where
-    F: Fn(Item) -> T + Send + Sync,
-    X: Send + Sync,
-{
-    #[inline(always)]
-    fn start(
-        Input(item): Input<Item>,
-        sink: Call<T, F, X>,
-        details: Option<Details>,
-        ending: &mut Ending<'_, Self>,
-    ) {
-        task::run(|sink| (sink.shared().0)(item), sink, details, ending);
-    }
-}
+/// Pulls and submits so many items. Returns false if the input ends first.
+///
+/// It does not name the input's type, or what that borrows would stay borrowed until the map's drop.
+type Pull<'a, Item, T> = dyn FnMut(&mut dyn Iterator<Item = Item>, &mut Batch<Threads, T>, usize) -> bool
+    + Send
+    + Sync
+    + 'a;
 
 /// The results of [`Handle::map`](crate::Handle::map) and its relatives.
 ///
@@ -68,45 +49,31 @@ pub struct Map<'a, I: Iterator, T> {
     window: Window<Threads, T>,
     /// `None` once it has ended.
     input: Option<I>,
-    /// Results given out lately, and how many of them had to be waited for.
-    results: u32,
+    /// How many results had to be waited for since this many items had been pulled.
+    counted_from: u64,
     waits: u32,
     /// Has the function, and so comes after `window`.
-    submit: Box<Submit<'a, I::Item>>,
-}
-
-impl<I: Iterator<Item: Send + 'static>, T: Send + 'static> Map<'static, I, T> {
-    pub(crate) fn owned(
-        pool: &Arc<Shared<Threads>>,
-        input: I,
-        ordered: bool,
-        f: impl Fn(I::Item) -> T + Send + Sync + 'static,
-    ) -> Self {
-        let (window, pool) = (Window::new(pool, ordered, None), pool.clone());
-        Self::new(window, input, f, (), move |item, sink| {
-            admit_or_keep(&pool, Shared::job(item, sink, pool.details(None, false)))
-        })
-    }
+    pull: Box<Pull<'a, I::Item, T>>,
 }
 
 impl<'a, I: Iterator, T> Map<'a, I, T> {
-    pub(crate) fn new<F: Send + Sync + 'a, X: Clone + Send + Sync + 'a>(
+    pub(crate) fn new(
         window: Window<Threads, T>,
         input: I,
-        f: F,
-        shared: X,
-        submit: impl Fn(Input<I::Item>, Call<T, F, X>) -> Option<Ticket> + Send + Sync + 'a,
+        f: impl Function<I::Item, Output = T> + 'a,
+        home: impl Home<'a>,
     ) -> Self
     where
+        I::Item: Send + 'a,
         T: Send + 'a,
     {
-        let mut sinks = window.batch.members_sharing((Arc::new(f), shared));
+        let mut feeder = Feeder::new(&window.batch, f, home);
         Self {
             window,
             input: Some(input),
-            results: 0,
+            counted_from: 0,
             waits: 0,
-            submit: Box::new(move |item, index| submit(Input(item), sinks.sink(index))),
+            pull: Box::new(move |input, batch, count| feeder.pull(input, batch, count)),
         }
     }
 
@@ -123,16 +90,8 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
         self
     }
 
+    #[inline(never)]
     fn next_result(&mut self) -> Option<Result<T, JoinError>> {
-        self.results += 1;
-        if self.results == RESULTS {
-            (self.results, self.waits) = (0, 0);
-        }
-        if self.window.is_well_ahead()
-            && let Some(result) = self.window.take(None)
-        {
-            return Some(result);
-        }
         let mut more = self.pull_stride();
         if self.window.ahead() == 0 {
             return None;
@@ -141,6 +100,10 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
             return Some(result);
         }
         // Waking for each small result would take a good part of a core from the workers.
+        let pulled = self.window.batch.next_index();
+        if pulled - self.counted_from >= RESULTS {
+            (self.counted_from, self.waits) = (pulled, 0);
+        }
         self.waits += 1;
         self.window.batch.gather_above = (self.waits > PATIENCE).then(|| self.window.reserve());
         if self.window.batch.quorum() > 1 {
@@ -174,29 +137,27 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
 
     /// Pulls a run of items. Returns whether there may be more to pull.
     fn pull_stride(&mut self) -> bool {
-        (0..Window::<Threads, T>::STRIDE).all(|_| self.pull())
-    }
-
-    /// Pulls and submits one item. Returns false if the window is full or the input has ended.
-    #[inline]
-    fn pull(&mut self) -> bool {
-        let Some(input) = self.input.as_mut().filter(|_| self.window.has_room()) else {
+        let Some(input) = &mut self.input else {
             return false;
         };
-        let Some(item) = input.next() else {
+        let (room, most) = (self.window.room(), Window::<Threads, T>::STRIDE);
+        if !(self.pull)(input, &mut self.window.batch, room.min(most)) {
             self.input = None;
-            return false;
-        };
-        let ticket = (self.submit)(item, self.window.batch.next_index());
-        self.window.batch.add(ticket);
-        true
+        }
+        self.input.is_some() && room > most
     }
 }
 
 impl<I: Iterator, T> Iterator for Map<'_, I, T> {
     type Item = T;
 
+    #[inline]
     fn next(&mut self) -> Option<T> {
+        if self.window.is_well_ahead()
+            && let Some(result) = self.window.take(None)
+        {
+            return Some(Window::<Threads, T>::value_or_panic(result));
+        }
         self.next_result().map(Window::<Threads, T>::value_or_panic)
     }
 
@@ -213,19 +174,5 @@ impl<I: Iterator, T> FusedIterator for Map<'_, I, T> {}
 impl<I: Iterator, T> fmt::Debug for Map<'_, I, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.window.fmt(f)
-    }
-}
-
-/// Makes the function of a `map` from those of a `map_init`.
-pub(crate) fn with_state<S, Item, T>(
-    init: impl Fn() -> S,
-    f: impl Fn(&mut S, Item) -> T,
-) -> impl Fn(Item) -> T {
-    let states = States::new(init);
-    move |item| {
-        let mut state = states.take();
-        let value = f(&mut state, item);
-        states.put_back(state);
-        value
     }
 }

@@ -146,10 +146,9 @@ pub(crate) fn block_until<T>(
     })
 }
 
-/// Spins on a flag. If that succeeds no waker is ever left, which spares both threads a trip to the
-/// other's cache.
-pub(crate) fn spin_until(is_ready: impl FnMut() -> bool) {
-    with_parker(|parker| parker.spinner.spin(is_ready));
+/// This thread's spinner.
+pub(crate) fn with_spinner<T>(spin: impl FnOnce(&mut Spinner) -> T) -> T {
+    with_parker(|parker| spin(&mut parker.spinner))
 }
 
 /// Like [`block_on`], for a thread that has had its spin.

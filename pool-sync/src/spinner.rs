@@ -10,16 +10,20 @@ const PAUSES: u32 = 64;
 const ROUNDS: u32 = 24;
 
 /// A spin has paid if it ends within this many rounds, which costs less than a sleep and a wake.
-const PAYING_ROUNDS: u32 = 3;
+const PAYING_ROUNDS: u32 = 5;
 
 /// While no spin pays, ever more waits go without one, up to four to the power of this.
 const MAX_STEPS: u32 = 5;
 
-/// How many spins begin with a yield once the other thread seems to need this one's core.
-const YIELDS_FIRST: u32 = 15;
+/// After this many spins in a row that a yield ended, the other thread seems to need this one's core.
+/// One wait then sleeps, since a wake-up lets the system move a thread, and later ones yield first.
+const SHARING: u8 = 2;
+
+/// Of those later ones, one in this many does not, to see whether it is still so.
+const RECHECK: u8 = 16;
 
 /// A yield on a busy machine loses a time slice, which costs as much as hundreds of sleeps. Each such
-/// loss makes eight times as many waits go without a spin as the last did, up to this many.
+/// loss makes eight times as many waits go without a yield as the last did, up to this many.
 const MAX_PENALTY: u32 = 4096;
 
 /// More tasks than a time slice collects unless their submitter does nothing else.
@@ -31,25 +35,61 @@ pub(crate) struct Spinner {
     misses: u32,
     /// Waits to go before the next spin.
     skips: u32,
-    yields_first: u32,
-    /// The waits that the last lost time slice took out of spinning, less one for each spin since.
+    /// Spins in a row that ended at the first look after the first yield.
+    sharing: u8,
+    yields: Yields,
+    /// Those of [`give_way`](Self::give_way).
+    ways: Yields,
+}
+
+/// Holds yields back while they lose time slices.
+#[derive(Default)]
+struct Yields {
+    /// The waits that the last lost slice barred, less one for each allowed since.
     penalty: u32,
+    barred: u32,
+}
+
+impl Yields {
+    /// Whether this wait may yield.
+    fn allow(&mut self) -> bool {
+        if self.barred != 0 {
+            self.barred -= 1;
+            return false;
+        }
+        self.penalty = self.penalty.saturating_sub(1);
+        true
+    }
+
+    fn note_loss(&mut self) {
+        self.penalty = (8 * self.penalty + 16).min(MAX_PENALTY);
+        self.barred = self.penalty;
+    }
 }
 
 impl Spinner {
+    /// Whether the next wait would begin with a spin.
+    pub fn is_willing(&self) -> bool {
+        self.skips == 0 && platform::cores() != 1
+    }
+
+    /// The next wait is to go without a spin.
+    pub fn skip_once(&mut self) {
+        self.skips += 1;
+    }
+
     /// Spins for a while, or not at all. Returns whether it saw `done`.
     pub fn spin(&mut self, mut done: impl FnMut() -> bool) -> bool {
-        if self.skips != 0 || platform::cores() == 1 {
+        if !self.is_willing() {
             self.skips = self.skips.saturating_sub(1);
             return false;
         }
-        let first = u32::from(self.yields_first != 0);
-        self.yields_first -= first;
-        self.penalty = self.penalty.saturating_sub(1);
+        let first = u32::from(self.sharing > SHARING && !self.sharing.is_multiple_of(RECHECK));
+        let may_yield = self.yields.allow();
         let (mut looks, mut kept_out) = (0, false);
         let ended_in = (first..ROUNDS).find(|&round| {
             // A thread that has yielded cannot be woken early, as a sleeping one can.
-            kept_out = round != 0 && platform::yield_now();
+            kept_out = round != 0 && may_yield && platform::yield_now();
             looks = 0;
             kept_out
                 || platform::spin_until(PAUSES, || {
@@ -58,22 +98,29 @@ impl Spinner {
                 })
         });
         if kept_out {
-            self.penalty = (8 * self.penalty + 16).min(MAX_PENALTY);
-            self.skips = self.penalty;
+            self.yields.note_loss();
             return done();
         }
-        if (first, ended_in, looks) == (0, Some(1), 1) {
-            self.yields_first = YIELDS_FIRST;
-        }
+        self.sharing =
+            self.sharing.wrapping_add(1) * u8::from(may_yield && (ended_in, looks) == (Some(1), 1));
+        self.skips += u32::from(self.sharing == SHARING);
         self.learn(ended_in.is_some_and(|round| round < PAYING_ROUNDS));
         ended_in.is_some()
+    }
+
+    /// Lets a worker that shares this core go on, unless that has lately gone wrong. It has, if this
+    /// thread was away for long and then finds that it `was_missed`.
+    pub fn give_way(&mut self, was_missed: impl FnOnce() -> bool) {
+        if self.ways.allow() && platform::yield_now() && was_missed() {
+            self.ways.note_loss();
+        }
     }
 
     /// A worker has run `tasks` in a row. A flood of them means that any slice it lost went to their
     /// submitter, which is the best use of a shared core.
     pub fn note_run(&mut self, tasks: u64) {
         if tasks >= FLOOD {
-            (self.penalty, self.skips) = (0, self.skips.min(1));
+            (self.yields, self.skips) = (Yields::default(), self.skips.min(1));
         }
     }
 

@@ -1,12 +1,11 @@
 //! Keeping a worker out of a flood of tasks so small that it would only get in the way.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use pool_core::{Next, Progress, WorkerId};
+use pool_core::{Progress, WorkerId};
 
-use crate::common::platform::{self, Instant, threshold};
-use crate::common::{Job, Shared};
+use crate::common::platform::{self, Hint, Instant, threshold};
+use crate::common::{Locked, Shared};
 use crate::parker::{Deadline, Parker};
 use crate::worker::Threads;
 
@@ -19,16 +18,31 @@ const SAMPLE: u32 = 64;
 /// A task that ends the flood by blocking holds up those behind it for one or two of these.
 const NAP: Duration = Duration::from_micros(200);
 
+/// The nanoseconds that a pool's workers have spent searching between runs of tasks. It wraps.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct Searched(Hint);
+
+impl Searched {
+    pub fn add(&self, time: Duration) {
+        self.0.set(self.0.get().wrapping_add(time.subsec_nanos()));
+    }
+}
+
 /// What a worker saw when it last judged the others' pace.
-pub(crate) struct Standby {
+pub(crate) struct Standby<'a> {
+    pool: &'a Shared<Threads>,
     completed: u64,
+    searched: u32,
     at: Instant,
 }
 
-impl Standby {
-    pub fn new(progress: Progress) -> Self {
+impl<'a> Standby<'a> {
+    pub fn new(pool: &'a Shared<Threads>, progress: Progress) -> Self {
         Self {
+            pool,
             completed: progress.completed,
+            searched: pool.runtime.searched.0.get(),
             at: platform::now(),
         }
     }
@@ -38,26 +52,22 @@ impl Standby {
         self.completed += tasks;
     }
 
-    /// Asks for a task on behalf of a worker that has been woken. While the others are brisk, it
-    /// stands by first, and looks again after each nap.
-    pub fn next(
-        &mut self,
-        pool: &Arc<Shared<Threads>>,
-        worker: WorkerId,
-        parker: &Parker,
-    ) -> Next<Job<Threads>> {
-        let mut core = pool.lock();
-        if platform::CAN_NAP && core.can_stand_by(worker) && self.is_brisk(core.progress()) {
+    /// Makes `worker` stand by if the others are brisk. If so, it must [nap](Self::nap).
+    #[inline]
+    pub fn begin(&mut self, core: &mut Locked<'_, Threads>, worker: WorkerId) -> bool {
+        let begins =
+            platform::CAN_NAP && core.can_stand_by(worker) && self.is_brisk(core.progress());
+        if begins {
             core.stand_by(worker);
-            drop(core);
-            let progress = || pool.locks.core().cut_in().progress();
-            while !parker.sleep(Deadline::after(Some(NAP))) && self.is_brisk(progress()) {}
-            core = pool.lock();
         }
-        let (next, effects) = core.next(worker);
-        drop(core);
-        pool.act(effects);
-        next
+        begins
+    }
+
+    /// Naps until it is woken, or the others are no longer brisk.
+    pub fn nap(&mut self, parker: &Parker) {
+        let pool = self.pool;
+        let progress = || pool.locks.core().cut_in().progress();
+        while !parker.sleep(Deadline::after(Some(NAP))) && self.is_brisk(progress()) {}
     }
 
     fn is_brisk(&mut self, progress: Progress) -> bool {
@@ -65,8 +75,9 @@ impl Standby {
         if tasks < threshold(SAMPLE).into() {
             return false;
         }
-        let before = std::mem::replace(self, Self::new(progress));
-        let worked = (self.at - before.at).as_nanos() * progress.running.max(1) as u128;
-        worked < BRISK.as_nanos() * u128::from(tasks)
+        let before = std::mem::replace(self, Self::new(self.pool, progress));
+        let searched = self.searched.wrapping_sub(before.searched);
+        let awake = (self.at - before.at).as_nanos() * progress.running.max(1) as u128;
+        awake < BRISK.as_nanos() * u128::from(tasks) + u128::from(searched)
     }
 }

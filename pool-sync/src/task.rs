@@ -49,27 +49,21 @@ impl<F: FnOnce() -> T, T> Task for F {
 
 impl<F: Task, S: Sink<Self, Value = F::Output>> Runs<F, S> for Threads {
     #[inline(always)]
-    fn start(task: F, sink: S, details: Option<Details>, ending: &mut Ending<'_, Self>) {
-        run(|_| task.run(), sink, details, ending);
+    fn start(task: F, sink: S, mut details: Option<Details>, ending: &mut Ending<'_, Self>) {
+        ending.held.before_task();
+        Details::start(&mut details);
+        let (sink, result) = sink.with_flag(|| attempt(&details, || task.run()));
+        ending.conclude(sink, result, details);
     }
 }
 
-/// Runs a task, which may look at its sink, and ends it.
+/// Runs a task's own code.
 #[inline(always)]
-pub(crate) fn run<S: Sink<Threads>>(
-    task: impl FnOnce(&S) -> S::Value,
-    sink: S,
-    mut details: Option<Details>,
-    ending: &mut Ending<'_, Threads>,
-) {
-    ending.held.before_task();
-    Details::start(&mut details);
-    let result = current::with_flag(sink.flag(), || {
-        catch_unwind(AssertUnwindSafe(|| {
-            Details::in_span(&details, || task(&sink))
-        }))
-    });
-    ending.conclude(sink, result.map_err(JoinError::panic), details);
+pub(crate) fn attempt<T>(
+    details: &Option<Details>,
+    task: impl FnOnce() -> T,
+) -> Result<T, JoinError> {
+    catch_unwind(AssertUnwindSafe(|| Details::in_span(details, task))).map_err(JoinError::panic)
 }
 
 /// Runs a job in the midst of other work, with an interrupt flag of its own.

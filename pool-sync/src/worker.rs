@@ -10,9 +10,9 @@ use pool_core::{Next, Start, Ticket, WorkerId};
 use crate::alarm::Alarms;
 use crate::common::{self, Ending, Job, Place, Runtime, Shared};
 use crate::current;
-use crate::parker::{Deadline, Parker};
 use crate::reaper::Reaper;
-use crate::standby::Standby;
+use crate::rest::Rest;
+use crate::standby::Searched;
 
 type WorkerHook = Box<dyn Fn(usize) + Send + Sync>;
 
@@ -24,6 +24,7 @@ pub struct Threads {
     pub(crate) on_stop: Option<WorkerHook>,
     pub(crate) reaper: Arc<Reaper>,
     pub(crate) alarms: Alarms,
+    pub(crate) searched: Searched,
 }
 
 impl Runtime for Threads {
@@ -83,49 +84,38 @@ fn warm_up(pool: &Arc<Shared<Threads>>, worker: WorkerId, number: u64) -> io::Re
 }
 
 fn work(pool: &Arc<Shared<Threads>>, worker: WorkerId) {
-    let mut parker = Parker::new();
-    let waker = parker.waker().clone();
-    let (mut next, mut standby) = pool.apply(|core| {
-        core.set_waker(worker, waker);
-        let (next, effects) = core.next(worker);
-        ((next, Standby::new(core.progress())), effects)
-    });
+    let (mut rest, mut next) = Rest::begin(pool, worker);
     loop {
         next = match next {
-            Next::Run(ticket, job) => {
-                let (tasks, next) = run(pool, worker, ticket, job);
-                parker.spinner.note_run(tasks);
-                standby.discount(tasks);
-                next
-            }
-            Next::Idle { expires } => {
-                if parker.park(|| Deadline::after(expires.then_some(pool.runtime.keep_alive))) {
-                    standby.next(pool, worker, &parker)
-                } else {
-                    pool.apply(|core| core.expire(worker))
-                }
-            }
+            Next::Run(ticket, job) => run(pool, worker, ticket, job, &mut rest),
+            Next::Idle { expires } => rest.idle(expires),
             Next::Leave => return,
         };
     }
 }
 
-/// Runs one task after another, for as long as each one's end brings the next. Returns how many.
+/// Runs one task after another, for as long as each one's end brings the next.
 fn run(
     pool: &Arc<Shared<Threads>>,
     worker: WorkerId,
     mut ticket: Ticket,
     mut job: Job<Threads>,
-) -> (u64, Next<Job<Threads>>) {
-    let mut tasks = 0;
+    rest: &mut Rest<'_>,
+) -> Next<Job<Threads>> {
     let mut ending = Ending::new(pool, Place::Outside);
-    loop {
-        tasks += 1;
+    ending.would_search = rest.would_search();
+    let next = loop {
+        ending.tasks += 1;
         ending.place = Place::Worker(worker, ticket);
         job.start(&mut ending);
         match ending.next().expect("a job ends in `conclude`") {
             Next::Run(next_ticket, next_job) => (ticket, job) = (next_ticket, next_job),
-            next => return (tasks, next),
+            next => break next,
         }
-    }
+    };
+    rest.note_run(ending.tasks);
+    let search = ending.search;
+    // It may be all that keeps a scope from ending.
+    drop(ending);
+    search.map_or(next, |search| rest.search(search))
 }

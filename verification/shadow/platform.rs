@@ -109,6 +109,19 @@ pub fn spawn(
     }))
 }
 
+#[derive(Default)]
+pub struct Hint(std::sync::atomic::AtomicU32);
+
+impl Hint {
+    pub fn get(&self) -> u32 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub fn set(&self, value: u32) {
+        self.0.store(value, Ordering::Relaxed);
+    }
+}
+
 pub const CAN_NAP: bool = true;
 
 /// More than one, so that the code which spins is reached.
@@ -149,7 +162,7 @@ impl<T> BatchingMutex<T> {
     pub fn new(value: T) -> Self {
         Self {
             mutex: Mutex::new(value),
-            is_inbox: std::any::type_name::<T>().contains("::Inbox<"),
+            is_inbox: std::any::type_name::<T>().contains("::Door<"),
         }
     }
 
@@ -174,7 +187,7 @@ impl<T> BatchingMutex<T> {
         }
     }
 
-    pub fn await_turn(&self, _since: u32) {
+    pub fn await_turn(&self, _since: u32, _pauses: u32) {
         reach("a submitter gives the inbox a moment to get room");
     }
 

@@ -59,7 +59,7 @@ fn it_stays_shut_beside_a_spare_slot_for_a_stack_and_during_shutdown() {
 fn it_leaves_a_woken_submitter_its_room() {
     let mut core = saturated(2, Order::Fifo);
     let mut inbox = opened(&mut core);
-    let tickets = [1, 2].map(|task| inbox.submit(task));
+    let tickets = [1, 2].map(|task| inbox.submit(task).0);
     assert_eq!((inbox.len(), inbox.room()), (2, 0));
     core.close_inbox(&mut inbox);
 
@@ -125,7 +125,7 @@ fn hauls_of_any_size_come_out_in_order_under_their_own_tickets() {
     for haul in [3, 1, 300, 0, 256, 3000, 2, 2049] {
         for _ in 0..haul {
             let task = accepted.len() as u64;
-            accepted.push((inbox.submit(task), task));
+            accepted.push((inbox.submit(task).0, task));
         }
         core.open_inbox(&mut inbox);
     }

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::{fmt, mem};
 
-use pool_core::{Condition, Lane, Outcome, Ticket, Waiter};
+use pool_core::{Condition, Outcome, Ticket, Waiter};
 
-use super::mailbox::{HAUL, Mailbox, Results};
+use super::arrivals::Lookout;
+use super::mailbox::Mailbox;
+use super::results::Results;
+use super::roster::Roster;
 use super::{Job, JoinError, Member, Members, Returns, Runtime, Shared};
 
 /// No more members than this end too soon for their results to be worth letting pile up.
@@ -18,12 +21,11 @@ pub struct Batch<R: Runtime, T> {
     pub pool: Arc<Shared<R>>,
     mailbox: Arc<Mailbox<R, T>>,
     sinks: Members<R, T>,
-    /// By index, the tasks whose results have not been taken. A refused one has no ticket.
-    members: Lane<Option<Ticket>>,
+    members: Roster,
     collected: Results<T>,
-    next_index: u64,
-    /// The turn of the pool's lock at which results were last collected.
-    collected_at: u32,
+    /// How many results have been collected in all. It wraps.
+    taken: u32,
+    pub(super) lookout: Lookout,
     /// Half of the members beyond this many may end before the consumer is woken. A consumer that
     /// sets it must also set itself a time limit.
     pub(crate) gather_above: Option<usize>,
@@ -60,10 +62,10 @@ impl<R: Runtime, T> Batch<R, T> {
             pool: pool.clone(),
             sinks: Members::new(&mailbox, ()),
             mailbox,
-            members: Lane::default(),
-            collected: Results::new(),
-            next_index: 0,
-            collected_at: 0,
+            members: Roster::default(),
+            collected: Results::default(),
+            taken: 0,
+            lookout: Lookout::default(),
             gather_above: None,
             offered: (None, 0),
             owns_returns,
@@ -72,18 +74,19 @@ impl<R: Runtime, T> Batch<R, T> {
         }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.members.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.members.is_empty()
+        self.len() == 0
     }
 
     /// The sink for the next task, which counts only once it is [added](Self::add).
     #[inline]
     pub fn member(&mut self) -> Member<R, T> {
-        self.sinks.sink(self.next_index)
+        self.sinks.sink(self.next_index())
     }
 
     /// Makes sinks for tasks that also share `shared`. It must outlive the batch.
@@ -91,35 +94,32 @@ impl<R: Runtime, T> Batch<R, T> {
         Members::new(&self.mailbox, shared)
     }
 
+    #[inline]
     pub(crate) fn next_index(&self) -> u64 {
-        self.next_index
+        self.members.next_index()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, ticket: Option<Ticket>) {
-        self.members.push(self.next_index, ticket);
-        self.next_index += 1;
+        self.members.add(ticket);
     }
 
     /// Gives the last member, which was added before the pool had answered, its ticket.
     pub fn set_last(&mut self, ticket: Option<Ticket>) {
-        let last = self.next_index - 1;
-        if self.members.remove(last).is_some() {
-            self.members.push(last, ticket);
-            self.offered.1 = self.offered.1.min(last);
-        }
+        self.members.set_last(ticket);
+        self.offered.1 = self.offered.1.min(self.next_index() - 1);
     }
 
     /// Takes the earliest result to arrive, with its index. With none, `waker` is woken by one.
     /// Without a waker, it may overlook a few.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, waker: Option<&Waker>) -> Option<(u64, Result<T, JoinError>)> {
         loop {
             if self.collected.is_empty() {
                 self.collect(waker);
             }
-            let (index, result) = self.collected.pop_front()?;
-            if self.members.remove(index).is_some() {
+            let (index, result) = self.collected.pop()?;
+            if self.members.remove(index) {
                 return Some((index, result));
             }
             // The member was given up on.
@@ -129,15 +129,17 @@ impl<R: Runtime, T> Batch<R, T> {
 
     /// Collecting breaks into a worker's run. So a consumer that is not yet ready to wait, and has
     /// many members out, lets a run deliver a good many first, and does not come for one or two.
+    #[inline(never)]
     fn collect(&mut self, waker: Option<&Waker>) {
-        let (lock, mut quorum) = (self.pool.locks.core(), self.quorum());
-        if waker.is_none() && self.len() > FEW && quorum == 1 {
-            lock.await_run(self.collected_at, HAUL.min(self.len() / 2) as u32);
-            quorum = FEW / 4;
+        let mut quorum = self.quorum();
+        if waker.is_none() && quorum == 1 {
+            self.lookout
+                .await_results(&self.mailbox.arrivals, self.taken, self.len());
+            quorum = if self.len() > FEW { FEW / 4 } else { 1 };
         }
-        self.mailbox
+        self.taken = self
+            .mailbox
             .collect(&self.pool, &mut self.collected, waker, quorum);
-        self.collected_at = lock.turns();
     }
 
     /// How many results the consumer waits for.
@@ -163,8 +165,11 @@ impl<R: Runtime, T> Batch<R, T> {
             0
         };
         let mut members = self.members.iter_from(from);
-        let guest = members.find_map(|(index, ticket)| Some((index, (*ticket)?)));
-        self.offered = (host, guest.map_or(self.next_index, |(index, _)| index + 1));
+        let guest = members.find_map(|(index, ticket)| Some((index, ticket?)));
+        self.offered = (
+            host,
+            guest.map_or(self.next_index(), |(index, _)| index + 1),
+        );
         guest.map(|(_, ticket)| ticket)
     }
 
@@ -191,16 +196,16 @@ impl<R: Runtime, T> Batch<R, T> {
     /// Gives the member last offered `error` as its result, if it is a group's.
     pub(crate) fn give_up_on_guest(&mut self, error: JoinError) {
         if self.mailbox.returns.is_none() {
-            self.collected.push_back((self.offered.1 - 1, Err(error)));
+            self.collected.push(self.offered.1 - 1, Err(error));
         }
     }
 
     /// Cancels every member. Each still gets a result.
     pub fn cancel(&mut self) {
         if !self.is_empty() {
-            let tickets = self.members.iter().filter_map(|(_, ticket)| *ticket);
+            let tickets = self.members.iter_from(0).filter_map(|(_, ticket)| ticket);
             self.pool
-                .cancel(tickets, || self.mailbox.cancel_below(self.next_index));
+                .cancel(tickets, || self.mailbox.cancel_below(self.next_index()));
         }
     }
 
@@ -213,7 +218,7 @@ impl<R: Runtime, T> Batch<R, T> {
 
 impl<R: Runtime, T> Drop for Batch<R, T> {
     fn drop(&mut self) {
-        let (late, consumer) = self.mailbox.close(&self.pool);
+        let (mut late, consumer) = self.mailbox.close(&self.pool);
         self.cancel();
         self.pool.unwatch(&mut self.stall);
         if self.owns_returns
@@ -225,7 +230,7 @@ impl<R: Runtime, T> Drop for Batch<R, T> {
             self.pool.abandon_outside(job, Outcome::Cancelled);
         }
         self.pool.dispose(consumer);
-        for result in mem::take(&mut self.collected).into_iter().chain(late) {
+        for result in self.collected.drain().chain(late.drain()) {
             self.pool.dispose(result);
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pool_core::{Next, Outcome, Ticket, WorkerId};
 
-use super::{Details, Job, JoinError, Locked, Runtime, Shared, Sink};
+use super::{Details, Job, JoinError, Locked, Runtime, Search, Shared, Sink};
 
 /// Where a task is when it ends.
 #[derive(Clone, Copy)]
@@ -28,6 +28,11 @@ pub struct Ending<'a, R: Runtime> {
     unfinished: bool,
     /// What the worker does next, once its task is finished.
     next: Option<Next<Job<R>>>,
+    /// How many tasks the worker has started in this run.
+    pub(crate) tasks: u64,
+    /// The worker would spin if it found no task, and its search if it is to.
+    pub(crate) would_search: bool,
+    pub(crate) search: Option<Search>,
     /// Outlives the call that consumes a job.
     pub(crate) held: crate::scope::Held,
 }
@@ -40,6 +45,9 @@ impl<'a, R: Runtime> Ending<'a, R> {
             place,
             unfinished: false,
             next: None,
+            tasks: 0,
+            would_search: false,
+            search: None,
             held: Default::default(),
         }
     }
@@ -134,6 +142,9 @@ impl<'a, R: Runtime> Ending<'a, R> {
         let effects = match self.place {
             Place::Worker(worker, _) => {
                 let (next, effects) = core.finish(worker, outcome);
+                if self.would_search && matches!(next, Next::Idle { .. }) {
+                    self.search = self.pool.locks.begin_search(&mut core, worker);
+                }
                 self.next = Some(next);
                 effects
             }

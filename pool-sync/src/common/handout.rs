@@ -20,6 +20,10 @@ impl<V: Clone> Handout<V> {
         }
     }
 
+    pub fn value(&self) -> &V {
+        &self.current
+    }
+
     #[inline]
     pub fn share(&mut self) -> Arc<V> {
         if self.left == 0 {

@@ -1,12 +1,11 @@
 //! A job: a task, the place its result goes, and what is known about it.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::task::Waker;
 
 use super::platform::{self, Instant};
 use super::trace::Span;
-use super::{Cutoff, Ending, JoinError, Keeper, Key, Runtime};
+use super::{Ending, JoinError, Keeper, Key, Runtime};
 
 /// What the queue holds.
 pub type Job<R> = super::stored::Stored<R>;
@@ -32,7 +31,7 @@ pub trait Runs<F, S>: Runtime {
 }
 
 /// Where a task's result goes.
-pub trait Sink<R: Runtime>: Send {
+pub trait Sink<R: Runtime>: Send + Sized {
     type Value;
 
     /// Whether [`deliver`](Self::deliver) may take a result. A hint.
@@ -56,9 +55,10 @@ pub trait Sink<R: Runtime>: Send {
     /// Disposes of a result that was not delivered.
     fn unclaimed(&self, _result: Result<Self::Value, JoinError>) {}
 
-    /// The flag that a running closure is to look at.
-    fn flag(&self) -> Flag<'_> {
-        Flag::None
+    /// Runs a closure, which must not unwind, with the flag that it is to look at.
+    #[inline(always)]
+    fn with_flag<V>(self, task: impl FnOnce() -> V) -> (Self, V) {
+        (self, task())
     }
 
     /// Whether a running future is to be dropped.
@@ -75,18 +75,6 @@ pub trait Sink<R: Runtime>: Send {
     fn keeper(&self) -> Option<Keeper<R>> {
         None
     }
-}
-
-/// Says whether a running task has been cancelled.
-pub enum Flag<'a> {
-    None,
-    Own(Arc<dyn Cancellable>),
-    /// That of a group or a map, and the task's index in it.
-    Member(&'a Arc<Cutoff>, u64),
-}
-
-pub trait Cancellable: Send + Sync {
-    fn is_cancelled(&self) -> bool;
 }
 
 /// The sink of a task without a handle.

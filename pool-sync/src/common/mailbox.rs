@@ -1,28 +1,24 @@
 //! The place where the results of a group or a map wait for their consumer.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
 use std::task::Waker;
 
-use pool_core::warmed;
-use qcell::QCell;
-
-use super::errors::Exclusive;
+use super::arrivals::Arrivals;
 use super::handout::Handout;
-use super::locks::Padded;
 use super::platform::{AtomicBool, AtomicU64, Mutex, Ordering};
-use super::{Flag, JoinError, Keeper, Key, Returns, Runtime, Shared, Sink};
-
-/// Results, each with the index of its task.
-pub(super) type Results<T> = VecDeque<(u64, Result<T, JoinError>)>;
+use super::results::Results;
+use super::{Guarded, JoinError, Keeper, Key, Returns, Runtime, Shared, Sink};
+use crate::current;
 
 /// A consumer takes about this many results at once, at most, if it keeps up.
 pub(super) const HAUL: usize = 512;
 
 pub(super) struct Mailbox<R: Runtime, T> {
     /// Under the pool's lock, which a task that ends has anyway.
-    inner: Padded<QCell<Exclusive<Inner<T>>>>,
+    inner: Guarded<Inner<T>>,
+    pub arrivals: Arrivals,
     /// Written under the pool's lock, and read outside it as a hint.
     closed: AtomicBool,
     cutoff: Arc<Cutoff>,
@@ -34,6 +30,9 @@ pub(super) struct Mailbox<R: Runtime, T> {
 
 struct Inner<T> {
     results: Results<T>,
+    count: usize,
+    /// How many results have been taken in all. It wraps.
+    taken: u32,
     consumer: Option<Waker>,
     /// How many results it takes to wake the consumer.
     quorum: usize,
@@ -53,14 +52,17 @@ impl Cutoff {
 
 impl<R: Runtime, T> Mailbox<R, T> {
     pub fn new(pool: &Shared<R>, returns: Option<Arc<Returns<R>>>) -> Arc<Self> {
-        let inner = Exclusive::new(Inner {
-            results: Results::new(),
+        let inner = Inner {
+            results: Results::default(),
+            count: 0,
+            taken: 0,
             consumer: None,
             quorum: 1,
             last_haul: 0,
-        });
+        };
         Arc::new(Self {
-            inner: Padded(pool.locks.keyhole.cell(inner)),
+            inner: pool.locks.guard(inner),
+            arrivals: Arrivals::default(),
             closed: AtomicBool::new(false),
             cutoff: Arc::new(Cutoff(AtomicU64::new(0))),
             runners: Mutex::new(BTreeMap::new()),
@@ -74,24 +76,26 @@ impl<R: Runtime, T> Mailbox<R, T> {
     }
 
     /// Swaps every result for `empty`, if there are `quorum`. If not, `waker` is woken once there are.
+    /// Returns how many have been taken in all.
     pub fn collect(
         &self,
         pool: &Shared<R>,
         empty: &mut Results<T>,
         waker: Option<&Waker>,
         quorum: usize,
-    ) {
+    ) -> u32 {
         let mut waker = waker.cloned();
         let mut core = pool.locks.core().cut_in();
-        let inner = self.open(&mut core.key);
-        if inner.results.len() >= quorum {
+        let inner = self.inner.open(&mut core.key);
+        if inner.count >= quorum {
             mem::swap(&mut inner.results, empty);
-            inner.last_haul = empty.len();
+            inner.last_haul = mem::take(&mut inner.count);
+            inner.taken = inner.taken.wrapping_add(inner.last_haul as u32);
         } else if waker.is_some() {
             mem::swap(&mut inner.consumer, &mut waker);
             inner.quorum = quorum;
         }
-        drop(core);
+        inner.taken
     }
 
     /// Raises the flag of every member below `index`, and returns the workers to wake.
@@ -102,15 +106,11 @@ impl<R: Runtime, T> Mailbox<R, T> {
 
     /// The consumer is gone. Returns the results that it never took; later ones stay with workers.
     pub fn close(&self, pool: &Shared<R>) -> (Results<T>, Option<Waker>) {
-        let mut core = pool.locks.core().cut_in();
+        // This also ends a map's feed, which must not be the last to hold its function.
+        let mut core = pool.lock();
         self.closed.store(true, Ordering::Relaxed);
-        let inner = self.open(&mut core.key);
+        let inner = self.inner.open(&mut core.key);
         (mem::take(&mut inner.results), inner.consumer.take())
-    }
-
-    #[inline]
-    fn open<'a>(&'a self, key: &'a mut Key) -> &'a mut Inner<T> {
-        self.inner.0.rw(key).get_mut()
     }
 }
 
@@ -125,6 +125,14 @@ impl<R: Runtime, T, X: Clone> Members<R, T, X> {
         Self(Handout::new((mailbox.clone(), shared)))
     }
 
+    pub(crate) fn another(&self) -> Self {
+        Self(Handout::new(self.0.value().clone()))
+    }
+
+    pub(crate) fn shared(&self) -> &X {
+        &self.0.value().1
+    }
+
     #[inline]
     pub fn sink(&mut self, index: u64) -> Member<R, T, X> {
         let shared = self.0.share();
@@ -135,13 +143,37 @@ impl<R: Runtime, T, X: Clone> Members<R, T, X> {
 /// The sink of one task in a group or a map.
 pub struct Member<R: Runtime, T, X = ()> {
     shared: Arc<(Arc<Mailbox<R, T>>, X)>,
-    index: u64,
+    pub(crate) index: u64,
 }
 
 impl<R: Runtime, T, X> Member<R, T, X> {
     #[inline]
     pub(crate) fn shared(&self) -> &X {
         &self.shared.1
+    }
+
+    /// Delivers a result to a mailbox that is not closed, and returns the consumer to wake.
+    #[inline(always)]
+    pub(crate) fn post(&self, key: &mut Key, result: Result<T, JoinError>) -> Option<Waker> {
+        let inner = self.mailbox().inner.open(key);
+        if inner.count == 0 && inner.last_haul > 1 {
+            inner.results.warm((2 * inner.last_haul).min(HAUL));
+        }
+        inner.results.push(self.index, result);
+        inner.count += 1;
+        self.mailbox()
+            .arrivals
+            .note(inner.taken.wrapping_add(inner.count as u32));
+        if inner.count < inner.quorum {
+            return None;
+        }
+        inner.consumer.take()
+    }
+
+    /// See [`Sink::with_flag`].
+    #[inline(always)]
+    pub(crate) fn as_member<V>(&self, task: impl FnOnce() -> V) -> V {
+        current::with_member_flag(&self.mailbox().cutoff, self.index, task)
     }
 
     #[inline]
@@ -160,22 +192,14 @@ impl<R: Runtime, T: Send, X: Send + Sync> Sink<R> for Member<R, T, X> {
 
     #[inline]
     fn deliver(&self, key: &mut Key, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
-        let inner = self.mailbox().open(key);
-        if !self.is_wanted() {
-            return None;
-        }
-        if inner.results.is_empty() && inner.last_haul > 1 {
-            let count = (2 * inner.last_haul).min(HAUL);
-            inner.results = warmed(mem::take(&mut inner.results), count);
-        }
-        inner.results.push_back((self.index, result.take()?));
-        let has_quorum = inner.results.len() >= inner.quorum;
-        inner.consumer.take_if(|_| has_quorum)
+        let result = result.take_if(|_| self.is_wanted())?;
+        self.post(key, result)
     }
 
-    #[inline]
-    fn flag(&self) -> Flag<'_> {
-        Flag::Member(&self.mailbox().cutoff, self.index)
+    #[inline(always)]
+    fn with_flag<V>(self, task: impl FnOnce() -> V) -> (Self, V) {
+        let value = self.as_member(task);
+        (self, value)
     }
 
     #[inline]

@@ -10,11 +10,13 @@
 
 #![allow(missing_docs, missing_debug_implementations)]
 
+mod arrivals;
 mod batch;
 mod callback;
 mod control;
 mod ending;
 mod errors;
+mod guarded;
 mod handed_back;
 mod handout;
 mod job;
@@ -23,7 +25,9 @@ mod locks;
 mod mailbox;
 mod removal;
 mod report;
+mod results;
 mod returns;
+mod roster;
 mod settings;
 mod shared;
 mod slot;
@@ -41,11 +45,12 @@ pub mod platform;
 pub use batch::Batch;
 pub use ending::{Ending, Place};
 pub use errors::{Cause, ConfigError, JoinError, Rejected};
+pub use guarded::{Guarded, Key};
 pub use handed_back::HandedBack;
 pub use handout::Handout;
-pub use job::{Cancellable, Details, Entry, Flag, Job, Nowhere, Payload, Runs, Sink};
+pub use job::{Details, Entry, Job, Nowhere, Payload, Runs, Sink};
 pub use joiner::{Joiner, OnDrop};
-pub use locks::{Key, Locked};
+pub use locks::{Feed, Locked, Search};
 pub use mailbox::{Cutoff, Member, Members};
 pub(crate) use report::quietly;
 pub use report::{PanicReport, TaskReport};

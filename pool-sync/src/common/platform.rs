@@ -38,6 +38,22 @@ pub type Mutex<T> = parking_lot::Mutex<T>;
 pub type MutexGuard<'a, T> = parking_lot::MutexGuard<'a, T>;
 pub type Thread = std::thread::JoinHandle<()>;
 
+/// A number on which nothing but timing depends, so that the checkers need not see it.
+#[derive(Default)]
+pub struct Hint(std::sync::atomic::AtomicU32);
+
+impl Hint {
+    #[inline(always)]
+    pub fn get(&self) -> u32 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: u32) {
+        self.0.store(value, Ordering::Relaxed);
+    }
+}
+
 /// Whether a timed wait can be as short as a fraction of a millisecond. On Windows it takes 15 ms.
 pub const CAN_NAP: bool = !cfg!(windows);
 

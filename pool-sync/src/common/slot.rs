@@ -5,8 +5,11 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use super::platform::{AtomicBool, Mutex, Ordering};
-use super::{Cancellable, Flag, JoinError, Key, Runtime, Sink};
+use super::{JoinError, Key, Runtime, Sink};
+use crate::current::{self, Cancellable};
 
+/// What a joiner and a worker both touch comes first, beside the counts of its `Arc`.
+#[repr(C)]
 pub struct Slot<T> {
     /// This and `detached` are written under the lock, and read outside it too.
     finished: AtomicBool,
@@ -15,6 +18,7 @@ pub struct Slot<T> {
     inner: Mutex<Inner<T>>,
 }
 
+#[repr(C)]
 struct Inner<T> {
     result: Option<Result<T, JoinError>>,
     joiner: Option<Waker>,
@@ -102,7 +106,7 @@ impl<T> Slot<T> {
     }
 }
 
-impl<T: Send> Cancellable for Slot<T> {
+impl<T: Send + 'static> Cancellable for Slot<T> {
     fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Acquire)
     }
@@ -121,9 +125,9 @@ impl<R: Runtime, T: Send + 'static> Sink<R> for Arc<Slot<T>> {
         self.put(result)
     }
 
-    #[inline]
-    fn flag(&self) -> Flag<'_> {
-        Flag::Own(self.clone())
+    #[inline(always)]
+    fn with_flag<V>(self, task: impl FnOnce() -> V) -> (Self, V) {
+        current::with_own_flag(self, task)
     }
 
     #[inline]

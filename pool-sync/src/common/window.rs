@@ -11,6 +11,8 @@ pub struct Window<R: Runtime, T> {
     pub batch: Batch<R, T>,
     size: usize,
     workers: usize,
+    /// See [`is_well_ahead`](Self::is_well_ahead).
+    enough: usize,
     ordered: bool,
     /// Results from index `emitted` on, with gaps for those still to come.
     early: VecDeque<Option<Result<T, JoinError>>>,
@@ -26,15 +28,18 @@ impl<R: Runtime, T> Window<R, T> {
 
     pub fn new(pool: &Arc<Shared<R>>, ordered: bool, scope: Option<Arc<Returns<R>>>) -> Self {
         let workers = pool.stats().max_workers;
-        Self {
+        let mut window = Self {
             batch: Batch::map(pool, scope),
-            size: workers.saturating_mul(4).min(Self::STRIDE),
+            size: 0,
+            enough: 0,
             workers,
             ordered,
             early: VecDeque::new(),
             held: 0,
             emitted: 0,
-        }
+        };
+        window.resize(workers.saturating_mul(4).min(Self::STRIDE));
+        window
     }
 
     #[track_caller]
@@ -44,6 +49,7 @@ impl<R: Runtime, T> Window<R, T> {
             "invalid window(0): a map needs room for at least one item"
         );
         self.size = size;
+        self.enough = (size / 2).min(Self::STRIDE).max(self.workers.min(size - 1));
     }
 
     /// Items pulled whose results have not been given out.
@@ -53,18 +59,15 @@ impl<R: Runtime, T> Window<R, T> {
     }
 
     #[inline]
-    pub fn has_room(&self) -> bool {
-        self.ahead() < self.size
+    pub fn room(&self) -> usize {
+        self.size.saturating_sub(self.ahead())
     }
 
     /// Whether the workers have enough to go on with, so that a result that is ready may be given
     /// out before pulling more. Submitting in runs costs less than one item for each result.
     #[inline]
     pub fn is_well_ahead(&self) -> bool {
-        self.ahead()
-            > (self.size / 2)
-                .min(Self::STRIDE)
-                .max(self.workers.min(self.size - 1))
+        self.ahead() > self.enough || (self.batch.lookout.saw_all && self.ahead() != 0)
     }
 
     /// How many items must be out for the workers to be in no danger of running short.
@@ -82,7 +85,7 @@ impl<R: Runtime, T> Window<R, T> {
     }
 
     /// Takes the next result. With none, `waker` is woken when there may be one.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, waker: Option<&Waker>) -> Option<Result<T, JoinError>> {
         if self.ordered {
             self.take_in_order(waker)
@@ -97,27 +100,34 @@ impl<R: Runtime, T> Window<R, T> {
         result.unwrap_or_else(|error| resume_unwind(error.into_panic()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_in_order(&mut self, waker: Option<&Waker>) -> Option<Result<T, JoinError>> {
         let result = loop {
-            if let Some(result) = self.early.front_mut().and_then(Option::take) {
+            if self.held != 0
+                && let Some(result) = self.early[0].take()
+            {
                 self.held -= 1;
                 break result;
             }
             let (index, result) = self.batch.take(waker)?;
-            let place = (index - self.emitted) as usize;
-            if place == 0 {
+            if index == self.emitted {
                 break result;
             }
-            if place >= self.early.len() {
-                self.early.resize_with(place + 1, || None);
-            }
-            self.early[place] = Some(result);
-            self.held += 1;
+            self.hold(index, result);
         };
         self.early.pop_front();
         self.emitted += 1;
         Some(result)
+    }
+
+    #[inline(never)]
+    fn hold(&mut self, index: u64, result: Result<T, JoinError>) {
+        let place = (index - self.emitted) as usize;
+        if place >= self.early.len() {
+            self.early.resize_with(place + 1, || None);
+        }
+        self.early[place] = Some(result);
+        self.held += 1;
     }
 }
 

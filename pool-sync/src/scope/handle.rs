@@ -7,9 +7,10 @@ use std::task::Waker;
 
 use pool_core::Ticket;
 
-use super::{Books, InScope};
+use super::{Books, InScope, Scope};
 use crate::common::{Keeper, Key, Returns, Sink, Slot};
-use crate::map::Call;
+use crate::feed::Call;
+use crate::function::Function;
 use crate::parker::block_on;
 use crate::worker::Threads;
 use crate::{JoinError, task};
@@ -170,9 +171,9 @@ impl<T> InScope for Detached<'_, T> {
     }
 }
 
-impl<T, F> InScope for Call<T, F, &Books> {
+impl<Item, F: Function<Item>> InScope for Call<Item, F, &Scope<'_, '_>> {
     fn books(&self) -> &Books {
-        self.shared().1
+        &self.shared().1.books
     }
 }
 

@@ -15,7 +15,7 @@ use std::task::{Poll, Waker};
 
 use super::{Books, Panics};
 use crate::common::platform::{AtomicUsize, Mutex, Ordering};
-use crate::common::{Details, Ending, Entry, Job, JoinError, Keeper, Payload};
+use crate::common::{Details, Ending, Entry, Feed, Job, JoinError, Keeper, Key, Payload};
 use crate::parker::block_on;
 use crate::worker::Threads;
 
@@ -192,6 +192,42 @@ impl<'scope> Scope<'scope, '_> {
         // SAFETY: the entry's borrows last for `'scope`, which lasts until `enter` returns, and
         // that waits for the count. `Borrowing` gives up its part after the last use of the entry.
         unsafe { Job::borrowing(Borrowing(Some(entry))) }
+    }
+
+    /// Lets the pool keep a feed that borrows. The scope does not end until that is dropped.
+    pub(super) fn lend(
+        &'scope self,
+        feed: Box<dyn Feed<Threads> + 'scope>,
+    ) -> Box<dyn Feed<Threads>> {
+        self.books.latch.count.fetch_add(1, Ordering::Relaxed);
+        let latch = NonNull::from(&self.books.latch);
+        Box::new(Lent {
+            // SAFETY: only the lifetime changes. The borrows last until `enter` returns, and that
+            // waits for the count, which `Lent` gives up after it has dropped the feed.
+            feed: unsafe {
+                mem::transmute::<Box<dyn Feed<Threads> + 'scope>, Box<dyn Feed<Threads>>>(feed)
+            },
+            _pending: Pending { latch, count: 1 },
+        })
+    }
+}
+
+/// A feed, and one of its scope's count. Fields are dropped in order.
+struct Lent {
+    feed: Box<dyn Feed<Threads>>,
+    _pending: Pending,
+}
+
+// SAFETY: a feed is `Send`, and `Pending` uses its pointer as a `&Arc<Latch>`, which is too.
+unsafe impl Send for Lent {}
+
+impl Feed<Threads> for Lent {
+    fn advance(&self, core: &mut Key, inbox: &mut Key) {
+        self.feed.advance(core, inbox);
+    }
+
+    fn oldest(&mut self, core: &mut Key) -> Job<Threads> {
+        self.feed.oldest(core)
     }
 }
 

@@ -13,8 +13,11 @@ use pool_core::Ticket;
 
 use crate::admit::admit_or_keep;
 use crate::common::platform::Mutex;
-use crate::common::{Entry, Returns, Runs, Shared, Sink, Slot, Wanted, Window};
-use crate::map::with_state;
+use crate::common::{
+    Details, Entry, Feed, Job, Returns, Runs, Shared, Sink, Slot, States, Wanted, Window,
+};
+use crate::feed::{Call, Home, Input};
+use crate::function::{Function, Plain, WithState};
 use crate::worker::Threads;
 use crate::{JoinError, Map, Task, current, task};
 pub use handle::ScopedJoinHandle;
@@ -123,7 +126,7 @@ impl<'scope> Scope<'scope, '_> {
         I: IntoIterator<Item: Send + 'scope>,
         T: Send + 'scope,
     {
-        self.map_in(items.into_iter(), true, f)
+        self.map_in(items.into_iter(), true, Plain(f))
     }
 
     /// Like [`Handle::map_unordered`](crate::Handle::map_unordered), but may borrow.
@@ -136,7 +139,7 @@ impl<'scope> Scope<'scope, '_> {
         I: IntoIterator<Item: Send + 'scope>,
         T: Send + 'scope,
     {
-        self.map_in(items.into_iter(), false, f)
+        self.map_in(items.into_iter(), false, Plain(f))
     }
 
     /// Like [`Handle::map_init`](crate::Handle::map_init), but may borrow.
@@ -151,14 +154,14 @@ impl<'scope> Scope<'scope, '_> {
         S: Send + 'scope,
         T: Send + 'scope,
     {
-        self.map(items, with_state(init, f))
+        self.map_in(items.into_iter(), true, WithState(States::new(init), f))
     }
 
     fn map_in<I, T>(
         &'scope self,
         input: I,
         ordered: bool,
-        f: impl Fn(I::Item) -> T + Send + Sync + 'scope,
+        f: impl Function<I::Item, Output = T> + 'scope,
     ) -> Map<'scope, I, T>
     where
         I: Iterator<Item: Send + 'scope>,
@@ -167,9 +170,7 @@ impl<'scope> Scope<'scope, '_> {
         // The scope's own list takes the map's jobs back, so that a forgotten map holds nothing up.
         let Books { pool, returns, .. } = &self.books;
         let window = Window::new(pool, ordered, Some(returns.clone()));
-        Map::new(window, input, f, &self.books, |item, sink| {
-            self.submit(item, sink)
-        })
+        Map::new(window, input, f, self)
     }
 
     #[inline]
@@ -179,17 +180,48 @@ impl<'scope> Scope<'scope, '_> {
         F: Send + 'scope,
         S: Sink<Threads> + InScope + 'scope,
     {
+        let pool = &self.books.pool;
+        let job = self.job_with(task, sink, pool.details(None, false));
+        admit_or_keep(pool, job).inspect(|&ticket| self.accepted(ticket))
+    }
+
+    #[inline(always)]
+    fn job_with<F, S>(&'scope self, task: F, sink: S, details: Option<Details>) -> Job<Threads>
+    where
+        Threads: Runs<F, S>,
+        F: Send + 'scope,
+        S: Sink<Threads> + InScope + 'scope,
+    {
+        match details {
+            None => self.job(Entry::plain(task, sink)),
+            Some(details) => self.job(Entry::detailed(task, sink, details)),
+        }
+    }
+}
+
+impl<'scope, 'env> Home<'scope> for &'scope Scope<'scope, 'env> {
+    #[inline(always)]
+    fn job<Item: Send + 'scope, F: Function<Item> + 'scope>(
+        item: Input<Item>,
+        sink: Call<Item, F, Self>,
+        details: Option<Details>,
+    ) -> Job<Threads> {
+        let scope = sink.shared().1;
+        scope.job_with(item, sink, details)
+    }
+
+    fn feed(&self, feed: Box<dyn Feed<Threads> + 'scope>) -> Box<dyn Feed<Threads>> {
+        self.lend(feed)
+    }
+
+    #[inline(always)]
+    fn accepted(&self, ticket: Ticket) {
         let Books {
             pool,
             returns,
             guests,
             ..
         } = &self.books;
-        let job = match pool.details(None, false) {
-            None => self.job(Entry::plain(task, sink)),
-            Some(details) => self.job(Entry::detailed(task, sink, details)),
-        };
-        let ticket = admit_or_keep(pool, job)?;
         if let Some(guests) = guests {
             let mut guests = guests.lock();
             guests.tickets.insert(ticket);
@@ -197,7 +229,6 @@ impl<'scope> Scope<'scope, '_> {
             drop(guests);
             pool.wake(returns.take_waker(Returns::<Threads>::ANYONE));
         }
-        Some(ticket)
     }
 }
 

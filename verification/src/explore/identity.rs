@@ -39,6 +39,7 @@ impl World {
             queued,
             idle,
             standby,
+            searcher: _,
             loose,
             workers: _,
             submitters: (asleep, woken),

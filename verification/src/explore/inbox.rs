@@ -4,7 +4,7 @@
 //!
 //! Any other call closes the inbox first, and so starts from a state that the search has anyway.
 
-use pool_core::{Admitted, Inbox, Origin, Outcome, Priority, Request, Ticket, Verdict, Waiter};
+use pool_core::{Inbox, Origin, Outcome, Priority, Request, Ticket, Verdict, Waiter};
 
 use super::laws::{Law, Sight};
 use super::shortcuts::seen;
@@ -63,7 +63,7 @@ impl World {
 
     pub fn submit_to_inbox(&mut self) {
         let (mut fork, task) = (self.take_fork(), Token(self.totals.submitted + 1));
-        let answer = (self.locked(|_| fork.inbox.submit(task)), Admitted::Queued);
+        let answer = self.locked(|_| fork.inbox.submit(task));
         let alike = self.submits_like(Priority::Normal, answer, &seen(&fork.closed()));
         self.require(Law::InboxAgrees, alike);
         self.submit(Request::default(), false);

@@ -1,8 +1,6 @@
 //! A mutex for threads that take it in runs.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-
-use super::{Mutex, MutexGuard, spin_until};
+use super::{Hint, Mutex, MutexGuard, spin_until};
 
 /// Pauses between two looks at a run: at first, at most, and in all. Each look slows the run.
 const FIRST_GAP: u32 = 8;
@@ -19,15 +17,15 @@ const PACE: u32 = 8;
 /// alternate. Only the timing differs from a plain mutex, so the checkers use one of those.
 #[repr(C)]
 pub struct BatchingMutex<T> {
-    /// How often it has been locked. A hint, on the mutex's own cache line.
-    turns: AtomicU32,
+    /// How often it has been locked. On the mutex's own cache line.
+    turns: Hint,
     mutex: Mutex<T>,
 }
 
 impl<T> BatchingMutex<T> {
     pub fn new(value: T) -> Self {
         Self {
-            turns: 0.into(),
+            turns: Hint::default(),
             mutex: Mutex::new(value),
         }
     }
@@ -43,9 +41,9 @@ impl<T> BatchingMutex<T> {
 
     /// Locks even in the midst of another thread's run.
     pub fn cut_in(&self) -> MutexGuard<'_, T> {
-        let mut guard = self.mutex.try_lock();
+        let mut guard = None;
         spin_until(LONGEST_GAP, || {
-            guard = guard.take().or_else(|| self.mutex.try_lock());
+            guard = self.mutex.try_lock();
             guard.is_some()
         });
         let guard = guard.unwrap_or_else(|| self.mutex.lock());
@@ -78,33 +76,32 @@ impl<T> BatchingMutex<T> {
     /// Spins until it has been locked `count` times after turn `since`, for a bounded time, and only
     /// while a run goes on. It looks seldom, and allows for the delay that its own looks cause.
     pub fn await_run(&self, since: u32, count: u32) {
-        const GAP: u32 = LONGEST_GAP / 2;
+        let gap = count.clamp(LONGEST_GAP / 4, LONGEST_GAP / 2);
         let mut seen = self.turns();
-        for _ in 0..PATIENCE / GAP {
+        for _ in 0..PATIENCE / gap {
             if seen.wrapping_sub(since) >= count {
                 return;
             }
-            spin_until(GAP, || false);
+            spin_until(gap, || false);
             let before = std::mem::replace(&mut seen, self.turns());
-            if seen.wrapping_sub(before) <= GAP / PACE / 2 {
+            if seen.wrapping_sub(before) <= gap / PACE / 2 {
                 return;
             }
         }
     }
 
-    /// Spins until it is locked again after turn `since`, for a bounded time.
-    pub fn await_turn(&self, since: u32) {
-        spin_until(PATIENCE / 2, || self.turns() != since);
+    /// Spins until it is locked again after turn `since`, for at most `pauses`.
+    pub fn await_turn(&self, since: u32, pauses: u32) {
+        spin_until(pauses, || self.turns() != since);
     }
 
     #[inline(always)]
     pub fn turns(&self) -> u32 {
-        self.turns.load(Ordering::Relaxed)
+        self.turns.get()
     }
 
     #[inline(always)]
     fn count_turn(&self) {
-        self.turns
-            .store(self.turns().wrapping_add(1), Ordering::Relaxed);
+        self.turns.set(self.turns().wrapping_add(1));
     }
 }

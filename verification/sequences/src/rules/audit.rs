@@ -129,6 +129,7 @@ impl Reference {
             workers,
             idle: self.idle.clone(),
             standby: self.standby(),
+            searcher: None,
             submitters: line(&self.submitters),
             watchers: line(&self.watchers),
             armed: armed.map(|task| task.ticket).collect(),

@@ -2,7 +2,7 @@
 //! pool must owe nobody an effect for it.
 
 use pool_core::WorkerState::{Called, Running, Starting};
-use pool_core::{Admitted, Mode, Next, Order, Origin, Outcome, Priority, Request, Stage, Supply};
+use pool_core::{Mode, Next, Order, Origin, Outcome, Priority, Request, Stage, Supply};
 
 use super::driver::Driver;
 use super::reference::{Answer, Offer, Place};
@@ -70,8 +70,8 @@ impl Driver {
             }
         }
         let (id, armed) = (self.fresh_id(), false);
-        let ticket = locked(|| self.inbox.submit(Token(id)));
-        self.accept(Offer { id, request, armed }, ticket, Admitted::Queued);
+        let (ticket, admitted) = locked(|| self.inbox.submit(Token(id)));
+        self.accept(Offer { id, request, armed }, ticket, admitted);
     }
 
     /// To end a guest or take back a hook, a runtime would close the inbox.

@@ -1,0 +1,24 @@
+//! A worker that has found no task, and looks out for one for a short time before it sleeps.
+//!
+//! It counts as on its way, so a submission has nobody to wake, and can go through the
+//! [`Inbox`](crate::Inbox). It must come back to [`Core::next`] unasked (P3). If another
+//! worker goes idle meanwhile, it is put back on the idle stack first.
+
+use crate::{Core, WorkerId, WorkerState};
+
+impl<T, W: Clone, H> Core<T, W, H> {
+    /// Whether `worker` is the one that would be called next, none searches, and an inbox could
+    /// open for it.
+    #[inline]
+    pub fn can_search(&self, worker: WorkerId) -> bool {
+        self.workers.searcher().is_none()
+            && self.suits_inbox()
+            && self.workers.newest_idle() == Some(worker)
+    }
+
+    /// Takes a worker that [can](Self::can_search) search off the idle stack. Has no effects.
+    pub fn search(&mut self, worker: WorkerId) {
+        debug_assert!(self.can_search(worker) && !self.inbox_open);
+        self.workers.set(worker, WorkerState::Searching);
+    }
+}

@@ -1,0 +1,77 @@
+//! Letting a run of small results arrive before the consumer comes for them.
+//!
+//! Collecting, or even watching the pool's lock, takes a cache line from a worker in mid-run. All of
+//! this is a hint, and whoever stops spinning goes on to wait in a way that cannot miss a result.
+
+use super::mailbox::HAUL;
+use super::platform::{self, Hint};
+
+/// A spin lasts for this many pauses, and `PAUSES_EACH` more for each result that it waits for.
+const PAUSES: u32 = 96;
+const PAUSES_EACH: u32 = 3;
+
+/// Up to this many results are waited for all at once. Having the workers go on meanwhile would cost
+/// more in trips between the cores than it saves.
+const ALL: usize = 128;
+
+/// While spins fail, ever more waits go without one, up to four to the power of this.
+const MAX_MISSES: u32 = 5;
+
+/// The workers' side. They write it only once the consumer has what it wants.
+#[derive(Default)]
+#[repr(align(128))]
+pub(super) struct Arrivals {
+    wanted: Hint,
+    total: Hint,
+}
+
+impl Arrivals {
+    /// `total` results have been delivered in all.
+    #[inline(always)]
+    pub fn note(&self, total: u32) {
+        if has_reached(total, self.wanted.get()) {
+            self.total.set(total);
+        }
+    }
+}
+
+/// The consumer's side.
+#[derive(Default)]
+pub(super) struct Lookout {
+    misses: u32,
+    skips: u32,
+    /// The last spin that made a difference saw every result come.
+    pub saw_all: bool,
+}
+
+impl Lookout {
+    /// Spins for a short time, or not at all, for a good many of the `out` results after `taken`.
+    pub fn await_results(&mut self, arrivals: &Arrivals, taken: u32, out: usize) {
+        if self.skips != 0 {
+            self.skips -= 1;
+            return;
+        }
+        let count = (out / 2).clamp(ALL.min(out), HAUL) as u32;
+        let wanted = taken.wrapping_add(count);
+        arrivals.wanted.set(wanted);
+        let have_come = || has_reached(arrivals.total.get(), wanted);
+        if have_come() {
+            return;
+        }
+        let came = platform::spin_until(PAUSES + PAUSES_EACH * count, have_come);
+        self.saw_all = came && out <= ALL;
+        if came {
+            self.misses = 0;
+        } else {
+            arrivals.wanted.set(taken);
+            self.skips = (1 << (2 * self.misses)) - 1;
+            self.misses = MAX_MISSES.min(self.misses + 1);
+        }
+    }
+}
+
+/// The counts wrap.
+#[inline(always)]
+fn has_reached(count: u32, mark: u32) -> bool {
+    count.wrapping_sub(mark).cast_signed() >= 0
+}

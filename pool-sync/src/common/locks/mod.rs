@@ -1,0 +1,213 @@
+//! A pool's two locks: the core's, and that of its [`Inbox`].
+//!
+//! Whoever takes the core's lock in the usual way closes the inbox, and so sees the whole state.
+//! A run of submissions or a searching worker opens it, and only workers that go from task to task
+//! leave it open.
+//! Everything here that counts or spins is a hint, and being wrong costs only time.
+
+mod searching;
+mod submitting;
+
+use std::ops::{Deref, DerefMut};
+use std::task::Waker;
+
+use pool_core::Inbox;
+
+use super::guarded::Keyhole;
+use super::platform::{AtomicBool, BatchingMutex, MutexGuard, Ordering};
+use super::{Guarded, Hook, Job, Key, Runtime};
+pub use searching::Search;
+
+/// A worker lets a run of submissions put this many tasks in the inbox before it fetches them, once
+/// the streak is too long to be a short burst, which that would only hold up.
+const HAUL: usize = 256;
+const LONG_STREAK: u32 = 128;
+
+type Core<R> = pool_core::Core<Job<R>, Waker, Hook>;
+pub type Locked<'a, R> = MutexGuard<'a, State<R>>;
+
+/// Keeps the tasks that [`Inbox::feed`] has counted. Its methods run no user code, and neither does
+/// dropping it.
+pub trait Feed<R: Runtime>: Send {
+    /// The core takes in those that the inbox has, of which there is at least one.
+    fn advance(&self, core: &mut Key, inbox: &mut Key);
+
+    /// Gives up the oldest that the core has.
+    fn oldest(&mut self, core: &mut Key) -> Job<R>;
+}
+
+#[repr(C)]
+pub struct Door<R: Runtime> {
+    inbox: Inbox<Job<R>>,
+    pub(crate) key: Key,
+    /// The feed and its name, from its first task until the inbox closes.
+    feed: Option<(usize, Box<dyn Feed<R>>)>,
+}
+
+#[repr(C)]
+pub struct State<R: Runtime> {
+    streak: u32,
+    /// The inbox's turn at the core's last visit, and how many more make the next worth while.
+    visited_at: u32,
+    haul: u32,
+    /// Tasks to end before the inbox is given the room that they free, or 0 if it has plenty.
+    top_up_in: u32,
+    pub(crate) key: Key,
+    core: Core<R>,
+}
+
+impl<R: Runtime> Deref for State<R> {
+    type Target = Core<R>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Core<R> {
+        &self.core
+    }
+}
+
+impl<R: Runtime> DerefMut for State<R> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Core<R> {
+        &mut self.core
+    }
+}
+
+/// Keeps a value on cache lines of its own.
+#[repr(align(128))]
+struct Padded<T>(T);
+
+pub(crate) struct Locks<R: Runtime> {
+    state: Padded<BatchingMutex<State<R>>>,
+    door: Padded<BatchingMutex<Door<R>>>,
+    /// Whether the inbox is worth a try. A searching worker closes and opens it for every task, so
+    /// this is lowered only by a submitter that finds it closed, and stays in everyone's cache.
+    may_be_open: Padded<AtomicBool>,
+    /// Those of the core's key and the inbox's.
+    keyholes: (Keyhole, Keyhole),
+}
+
+impl<R: Runtime> Locks<R> {
+    pub fn new(core: Core<R>) -> Self {
+        let (key, inbox_key) = (Key::new(), Key::new());
+        Self {
+            keyholes: (key.id(), inbox_key.id()),
+            state: Padded(BatchingMutex::new(State {
+                streak: 0,
+                visited_at: 0,
+                haul: 0,
+                top_up_in: 0,
+                key,
+                core,
+            })),
+            door: Padded(BatchingMutex::new(Door {
+                inbox: Inbox::default(),
+                key: inbox_key,
+                feed: None,
+            })),
+            may_be_open: Padded(AtomicBool::new(false)),
+        }
+    }
+
+    /// Puts `value` under the core's lock.
+    pub fn guard<T>(&self, value: T) -> Guarded<T> {
+        Guarded::new(self.keyholes.0, value)
+    }
+
+    /// Puts `value` under the inbox's lock.
+    pub fn guard_in_inbox<T>(&self, value: T) -> Guarded<T> {
+        Guarded::new(self.keyholes.1, value)
+    }
+
+    /// Locks the whole state.
+    #[inline(always)]
+    #[cfg_attr(pool_model, track_caller)]
+    pub fn lock(&self) -> Locked<'_, R> {
+        let mut state = self.state.0.lock();
+        self.close_inbox(&mut state);
+        state
+    }
+
+    /// The core's lock alone: for its [`Key`], for the core's hints, and to watch how busy it is.
+    #[inline]
+    pub fn core(&self) -> &BatchingMutex<State<R>> {
+        &self.state.0
+    }
+
+    /// Locks for `Core::finish_quietly`. Any other transition needs [`Self::close_inbox`] first.
+    #[inline(always)]
+    #[cfg_attr(pool_model, track_caller)]
+    pub fn lock_to_finish(&self) -> Locked<'_, R> {
+        let mut state = self.state.0.lock();
+        if state.needs_inbox() {
+            return self.fetch(state);
+        }
+        if state.top_up_in != 0 {
+            state.top_up_in -= 1;
+            if state.top_up_in == 0 {
+                self.visit_inbox(&mut state, Core::open_inbox);
+            }
+        }
+        state
+    }
+
+    #[inline(always)]
+    pub fn close_inbox(&self, state: &mut State<R>) {
+        if state.is_inbox_open() {
+            self.visit_inbox(state, Core::close_inbox);
+        }
+        state.streak = 0;
+    }
+
+    #[cold]
+    fn fetch<'a>(&'a self, state: Locked<'a, R>) -> Locked<'a, R> {
+        let (since, count) = (state.visited_at, state.haul);
+        drop(state);
+        self.door.0.await_run(since, count);
+        let mut state = self.state.0.lock();
+        if state.needs_inbox() {
+            self.visit_inbox(&mut state, Core::refill);
+        }
+        state
+    }
+
+    /// Returns the room that the inbox is left with.
+    #[inline(never)]
+    fn visit_inbox(
+        &self,
+        state: &mut State<R>,
+        visit: fn(&mut Core<R>, &mut Inbox<Job<R>>),
+    ) -> usize {
+        let mut door = self.door.0.cut_in();
+        let Door { inbox, key, feed } = &mut *door;
+        if let Some((_, feed)) = feed.as_ref().filter(|_| inbox.fed() != 0) {
+            feed.advance(&mut state.key, key);
+        }
+        state.streak = state.streak.saturating_add(HAUL.min(inbox.len()) as u32);
+        visit(state, inbox);
+        let ended = feed.take_if(|_| !inbox.is_open());
+        if state.is_inbox_open() && !self.may_be_open.0.load(Ordering::Relaxed) {
+            self.may_be_open.0.store(true, Ordering::Relaxed);
+        }
+        let room = inbox.room();
+        state.visited_at = self.door.0.turns();
+        drop(door);
+        if let Some((_, mut feed)) = ended {
+            state.core.unpack(|| feed.oldest(&mut state.key));
+        }
+
+        let is_long = state.streak >= LONG_STREAK;
+        state.haul = if is_long {
+            HAUL.min(room / 2) as u32
+        } else {
+            0
+        };
+        let queued = state.progress().queued;
+        let is_short = state.is_inbox_open() && room / 2 < queued;
+        state.top_up_in = if is_short {
+            HAUL.min(queued / 2) as u32
+        } else {
+            0
+        };
+        room
+    }
+}

@@ -1,0 +1,127 @@
+//! The members of a group or a map whose results have not been taken.
+
+use std::{iter, mem};
+
+use pool_core::{Lane, Ticket};
+
+/// Members by index, each with its ticket unless the pool has not accepted it.
+#[derive(Default)]
+pub(super) struct Roster {
+    len: usize,
+    /// Under the index of their last member. Each has one that is out.
+    earlier: Lane<Run>,
+    latest: Run,
+}
+
+/// Members that were accepted one straight after another.
+#[derive(Clone, Copy, Default)]
+struct Run {
+    /// The index after the last member's.
+    end: u64,
+    count: u64,
+    last_ticket: Option<Ticket>,
+    /// Bit `n` is set if the member `n` before the last is out.
+    out: u64,
+}
+
+impl Run {
+    fn members(self) -> impl Iterator<Item = (u64, Option<Ticket>)> {
+        let out = (0..self.count)
+            .rev()
+            .filter(move |n| self.out >> n & 1 != 0);
+        out.map(move |n| {
+            (
+                self.end - 1 - n,
+                self.last_ticket.map(|last| last.before(n)),
+            )
+        })
+    }
+
+    #[inline(always)]
+    fn remove(&mut self, index: u64) -> bool {
+        let n = self.end - 1 - index;
+        let bit = if n < self.count { 1 << n } else { 0 };
+        let was_out = self.out & bit != 0;
+        self.out &= !bit;
+        was_out
+    }
+}
+
+impl Roster {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The index that the next member gets.
+    #[inline]
+    pub fn next_index(&self) -> u64 {
+        self.latest.end
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, ticket: Option<Ticket>) {
+        let last = self.latest.last_ticket.zip(ticket);
+        if self.latest.count == u64::BITS.into()
+            || !last.is_some_and(|(last, new)| new.follows(last))
+        {
+            self.begin_run();
+        }
+        let run = &mut self.latest;
+        (run.end, run.count, run.last_ticket, run.out) =
+            (run.end + 1, run.count + 1, ticket, run.out << 1 | 1);
+        self.len += 1;
+    }
+
+    /// Gives the last member, which was added without a ticket, its own.
+    pub fn set_last(&mut self, ticket: Option<Ticket>) {
+        debug_assert_eq!((self.latest.count, self.latest.last_ticket), (1, None));
+        self.latest.last_ticket = ticket;
+    }
+
+    /// Returns whether the member was out.
+    #[inline(always)]
+    pub fn remove(&mut self, index: u64) -> bool {
+        let was_out = match self.earlier.first_from_mut(index) {
+            Some(run) => {
+                let was_out = run.remove(index);
+                if let Run { out: 0, end, .. } = *run {
+                    self.forget(end - 1);
+                }
+                was_out
+            }
+            None => self.latest.remove(index),
+        };
+        self.len -= usize::from(was_out);
+        was_out
+    }
+
+    /// The members whose index is at least `from`, in order.
+    pub fn iter_from(&self, from: u64) -> impl Iterator<Item = (u64, Option<Ticket>)> {
+        let earlier = self.earlier.iter_from(from).map(|(_, run)| *run);
+        let members = earlier
+            .chain(iter::once(self.latest))
+            .flat_map(Run::members);
+        members.skip_while(move |(index, _)| *index < from)
+    }
+
+    #[inline(never)]
+    fn begin_run(&mut self) {
+        let end = self.latest.end;
+        let run = mem::replace(
+            &mut self.latest,
+            Run {
+                end,
+                ..Run::default()
+            },
+        );
+        if run.out != 0 {
+            self.earlier.push(end - 1, run);
+        }
+    }
+
+    #[inline(never)]
+    fn forget(&mut self, key: u64) {
+        self.earlier.remove(key);
+    }
+}

@@ -1,0 +1,128 @@
+//! A worker between runs of tasks: it searches, stands by or sleeps.
+
+use std::sync::Arc;
+
+use pool_core::{Next, WorkerId};
+
+use crate::common::{Job, Search, Shared, platform};
+use crate::parker::{Deadline, Parker};
+use crate::standby::Standby;
+use crate::worker::Threads;
+
+pub(crate) struct Rest<'a> {
+    pool: &'a Arc<Shared<Threads>>,
+    worker: WorkerId,
+    parker: Parker,
+    standby: Standby<'a>,
+    /// How many tasks it last ran in a row.
+    last_run: u64,
+}
+
+/// What comes of asking for a task.
+enum Answer {
+    Next(Next<Job<Threads>>),
+    StandBy,
+    Search(Search),
+}
+
+impl<'a> Rest<'a> {
+    /// Asks for a new worker's first task.
+    pub fn begin(pool: &'a Arc<Shared<Threads>>, worker: WorkerId) -> (Self, Next<Job<Threads>>) {
+        let parker = Parker::new();
+        let waker = parker.waker().clone();
+        let (next, standby) = pool.apply(|core| {
+            core.set_waker(worker, waker);
+            let (next, effects) = core.next(worker);
+            ((next, Standby::new(pool, core.progress())), effects)
+        });
+        let rest = Self {
+            pool,
+            worker,
+            parker,
+            standby,
+            last_run: 0,
+        };
+        (rest, next)
+    }
+
+    pub fn would_search(&self) -> bool {
+        self.parker.spinner.is_willing()
+    }
+
+    /// The worker has run `tasks` in a row.
+    pub fn note_run(&mut self, tasks: u64) {
+        self.parker.spinner.note_run(tasks);
+        self.standby.discount(tasks);
+        self.last_run = tasks;
+    }
+
+    /// Waits to be called, or for the keep-alive to pass if the worker `expires`.
+    pub fn idle(&mut self, expires: bool) -> Next<Job<Threads>> {
+        let (pool, worker) = (self.pool, self.worker);
+        let deadline = || Deadline::after(expires.then_some(pool.runtime.keep_alive));
+        if !self.parker.park(deadline) {
+            return pool.apply(|core| core.expire(worker));
+        }
+        let answer = ask(pool, worker, &mut self.standby, false);
+        self.follow(answer)
+    }
+
+    /// Spins as the pool's searching worker, and asks for a task whenever there may be one.
+    pub fn search(&mut self, mut search: Search) -> Next<Job<Threads>> {
+        // Tasks that come one at a time call no second worker, so their pace does not matter.
+        let began = (self.last_run > 1).then(platform::now);
+        let mut found = None;
+        self.parker.spinner.spin(|| {
+            if self.pool.locks.has_news(search, self.last_run) {
+                match ask(self.pool, self.worker, &mut self.standby, true) {
+                    Answer::Search(again) => search = again,
+                    answer => found = Some(answer),
+                }
+            }
+            found.is_some()
+        });
+        let answer = found.unwrap_or_else(|| {
+            // Its wait to be called has had its spin.
+            self.parker.spinner.skip_once();
+            ask(self.pool, self.worker, &mut self.standby, false)
+        });
+        if let Some(began) = began {
+            self.pool.runtime.searched.add(platform::now() - began);
+        }
+        self.follow(answer)
+    }
+
+    fn follow(&mut self, answer: Answer) -> Next<Job<Threads>> {
+        match answer {
+            Answer::Next(next) => next,
+            Answer::StandBy => {
+                self.standby.nap(&self.parker);
+                self.pool.apply(|core| core.next(self.worker))
+            }
+            Answer::Search(search) => self.search(search),
+        }
+    }
+}
+
+#[inline]
+fn ask(
+    pool: &Arc<Shared<Threads>>,
+    worker: WorkerId,
+    standby: &mut Standby<'_>,
+    may_search: bool,
+) -> Answer {
+    let mut core = pool.lock();
+    if standby.begin(&mut core, worker) {
+        return Answer::StandBy;
+    }
+    let (next, effects) = core.next(worker);
+    let mut search = None;
+    match next {
+        Next::Run(..) if may_search => pool.locks.end_search(&mut core),
+        Next::Idle { .. } if may_search => search = pool.locks.begin_search(&mut core, worker),
+        _ => {}
+    }
+    drop(core);
+    pool.act(effects);
+    search.map_or(Answer::Next(next), Answer::Search)
+}
