@@ -61,7 +61,9 @@ impl Reference {
         assert_eq!(core.progress(), progress);
         for (at, worker) in self.workers.iter().enumerate() {
             assert_eq!(core.can_stand_by(worker.id), self.may_stand_by(at));
+            assert_eq!(core.can_search(worker.id), self.may_search(at));
         }
+        assert_eq!(core.is_astir(), progress.running + self.coming() != 0);
 
         assert!(!self.needs_a_worker(), "P3: a task waits in vain");
         let asleep = self.woken_submitters() < self.submitters.len();
@@ -129,7 +131,7 @@ impl Reference {
             workers,
             idle: self.idle.clone(),
             standby: self.standby(),
-            searcher: None,
+            searcher: self.searcher(),
             submitters: line(&self.submitters),
             watchers: line(&self.watchers),
             armed: armed.map(|task| task.ticket).collect(),

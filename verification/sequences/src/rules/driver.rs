@@ -1,6 +1,7 @@
 //! Applies each operation to the core and to the reference. Control and watching are here, the
 //! rest in `tasks` and `workers`.
 
+use std::collections::VecDeque;
 use std::mem;
 
 use pool_core::{
@@ -14,8 +15,10 @@ use crate::script::Pick;
 
 pub struct Driver {
     pub core: Tokens,
-    /// Open only within one [`Op::Rush`].
+    /// Open only within one [`Op::Rush`] or [`Op::Search`].
     pub inbox: Inbox<Token>,
+    /// The fed tasks, oldest first. Present from the first until the inbox closes.
+    pub feed: Option<VecDeque<Token>>,
     pub pool: Reference,
     tokens: usize,
 }
@@ -25,6 +28,7 @@ impl Driver {
         Self {
             core: Core::new(rules).expect("a script's rules are valid"),
             inbox: Inbox::default(),
+            feed: None,
             pool: Reference::new(rules),
             tokens: 0,
         }
@@ -75,7 +79,11 @@ impl Driver {
             Op::Advance(pick, outcome) => {
                 self.advance(pick.among(&pool.workers, |it| it.state != Idle)?, outcome);
             }
-            Op::Rush(count, moves) => self.rush(count, moves),
+            Op::Rush(moves) => self.rush(moves),
+            Op::Search(moves) => {
+                self.search();
+                self.use_inbox(moves);
+            }
             Op::StandBy(pick) => self.stand_by(pick),
             Op::Stir(pick) => self.ask(worker(pick, &[Idle, Leaving])?),
             Op::Expire(pick) => self.expire(worker(pick, &[Idle, Called, Leaving])?),

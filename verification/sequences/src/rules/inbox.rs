@@ -1,40 +1,50 @@
-//! The inbox. The reference has none: a task that goes in must be queued in every sense, and the
-//! pool must owe nobody an effect for it.
+//! The inbox and its feed. The reference has neither: a task that goes in must be accepted in every
+//! sense, and the pool must owe nobody an effect for it.
+
+use std::collections::VecDeque;
 
 use pool_core::WorkerState::{Called, Running, Starting};
-use pool_core::{Mode, Next, Order, Origin, Outcome, Priority, Request, Stage, Supply};
+use pool_core::{Admitted, Mode, Next, Origin, Outcome, Priority, Request, Ticket};
 
+use super::Moves;
 use super::driver::Driver;
 use super::reference::{Answer, Offer, Place};
-use super::token::{Token, locked};
+use super::token::{Token, Tokens, locked};
 use crate::Pick;
 
 impl Driver {
-    /// Opens the inbox, makes up to `count` moves of two bits each, and closes it.
-    pub fn rush(&mut self, count: u8, moves: u64) {
+    pub fn rush(&mut self, moves: Moves) {
         // Or most rushes would find a slot to spare, or no worker running.
-        for _ in 0..count / 4 {
+        for _ in 0..moves.count / 4 {
             self.submit_plainly();
             let workers = &self.pool.workers;
             if let Some(at) = Pick(0).among(workers, |it| matches!(it.state, Starting | Called)) {
                 self.ask(at);
             }
         }
+        self.use_inbox(moves);
+    }
+
+    /// Opens the inbox, makes the moves for as long as it stays open, and closes it.
+    pub fn use_inbox(&mut self, moves: Moves) {
         self.open_inbox(false);
-        for turn in 0..count {
+        for turn in 0..moves.count {
             if !self.core.is_inbox_open() {
                 break;
             }
-            match moves >> (2 * turn) & 3 {
+            let feeds = turn >= moves.feed_from;
+            match moves.kinds >> (2 * turn) & 3 {
                 0 => self.open_inbox(turn % 2 == 1),
-                1 => self.submit_to_inbox(),
-                _ if self.core.needs_inbox() && turn % 2 == 0 => self.submit_to_inbox(),
+                1 => self.submit_to_inbox(feeds),
+                _ if self.core.needs_inbox() && turn % 2 == 0 => self.submit_to_inbox(feeds),
                 _ => self.finish_beside_inbox(Pick(turn)),
             }
             self.audit_beside_inbox();
         }
         locked(|| self.core.close_inbox(&mut self.inbox));
+        unpack(&mut self.core, self.feed.take());
         assert_eq!((self.inbox.len(), self.inbox.room()), (0, 0));
+        self.audit_beside_inbox();
     }
 
     /// A `refill` is for a worker that is about to finish, so it must allow for that slot (P13).
@@ -42,24 +52,27 @@ impl Driver {
         let pool = &self.pool;
         let queued = pool.at(Place::Queued);
         let normal = queued.filter(|&at| pool.priority(at) == Priority::Normal);
-        let opens = !pool.has_spare_slot()
+        let opens = (!pool.has_spare_slot() || pool.searcher().is_some())
             && (!refill || normal.count() > pool.free_slots())
-            && pool.woken_submitters() == pool.submitters.len()
-            && pool.stage == Stage::Open
-            && pool.supply == Supply::Fine
-            && pool.rules.order == Order::Fifo;
+            && pool.suits_inbox();
         locked(|| match refill {
             true => self.core.refill(&mut self.inbox),
             false => self.core.open_inbox(&mut self.inbox),
         });
         assert_eq!(self.core.is_inbox_open(), opens);
         assert!(self.inbox.is_empty(), "the core takes in all its tasks");
-        let room = if opens { self.unclaimed_room() } else { 0 };
-        assert_eq!(self.inbox.room(), room);
+        // It counts spare slots in 16 bits, and room in 32.
+        let most = match pool.free_slots().saturating_sub(pool.queued()) {
+            _ if !opens => 0,
+            0..=0xffff => u32::MAX as usize,
+            _ => u16::MAX.into(),
+        };
+        assert_eq!(self.inbox.room(), self.unclaimed_room().min(most));
     }
 
-    fn submit_to_inbox(&mut self) {
-        if self.inbox.room() == 0 {
+    fn submit_to_inbox(&mut self, feeds: bool) {
+        let feeds = feeds && self.inbox.can_feed();
+        if !feeds && !self.inbox.can_submit() {
             return;
         }
         let mut request = Request::default();
@@ -70,7 +83,12 @@ impl Driver {
             }
         }
         let (id, armed) = (self.fresh_id(), false);
-        let (ticket, admitted) = locked(|| self.inbox.submit(Token(id)));
+        let (ticket, admitted) = if feeds {
+            self.feed.get_or_insert_default().push_back(Token(id));
+            (self.inbox.feed(), Admitted::Queued)
+        } else {
+            locked(|| self.inbox.submit(Token(id)))
+        };
         self.accept(Offer { id, request, armed }, ticket, admitted);
     }
 
@@ -86,7 +104,12 @@ impl Driver {
         let Some((at, task)) = worker.and_then(|at| Some((at, plain(pool.workers[at].id)?))) else {
             return;
         };
-        if let Some((ticket, token)) = locked(|| self.core.finish_quietly()) {
+        // Either may be tried first.
+        let next = match pick.0 % 4 {
+            0 | 1 => self.finish_into_feed().or_else(|| self.finish_quietly()),
+            _ => self.finish_quietly().or_else(|| self.finish_into_feed()),
+        };
+        if let Some((ticket, token)) = next {
             self.count_end(at, task, Outcome::Completed);
             self.free_worker(at);
             self.expect_next(at, Next::Run(ticket, token));
@@ -94,12 +117,31 @@ impl Driver {
         }
     }
 
+    fn finish_quietly(&mut self) -> Option<(Ticket, Token)> {
+        locked(|| self.core.finish_quietly())
+    }
+
+    fn finish_into_feed(&mut self) -> Option<(Ticket, Token)> {
+        let ticket = locked(|| self.core.finish_into_feed())?;
+        let feed = self.feed.as_mut().filter(|it| it.len() > self.inbox.fed());
+        let oldest = feed.and_then(VecDeque::pop_front);
+        Some((ticket, oldest.expect("P1: the core has a fed task")))
+    }
+
     fn audit_beside_inbox(&self) {
+        let (is_open, has_room) = (self.core.is_inbox_open(), self.inbox.room() != 0);
+        let spare = is_open && self.pool.has_spare_slot();
+        assert_eq!(self.inbox.is_open(), is_open);
+        assert_eq!(self.inbox.has_spare_slot(), spare, "P13");
+        assert_eq!(self.inbox.can_feed(), has_room && !spare);
+        assert_eq!(self.inbox.can_submit(), has_room && self.feed.is_none());
         assert!(self.inbox.room() <= self.unclaimed_room(), "P2: too roomy");
-        let seen = self.core.progress().queued;
-        assert_eq!(seen + self.inbox.len(), self.pool.queued());
+        let seen = self.core.progress().queued + self.core.snapshot().ready.len();
+        let unstarted = self.pool.queued() + self.pool.at(Place::Ready).count();
+        assert_eq!(seen + self.inbox.len(), unstarted);
         let mut closed = self.core.clone();
         closed.close_inbox(&mut self.inbox.clone());
+        unpack(&mut closed, self.feed.clone());
         self.pool.audit(&closed);
     }
 
@@ -107,4 +149,10 @@ impl Driver {
         let pool = &self.pool;
         pool.room().saturating_sub(pool.woken_submitters())
     }
+}
+
+fn unpack(core: &mut Tokens, feed: Option<VecDeque<Token>>) {
+    let mut feed = feed.unwrap_or_default();
+    locked(|| core.unpack(|| feed.pop_front().expect("P1: more come out than were fed")));
+    assert!(feed.is_empty(), "P1: a fed task is left behind");
 }

@@ -13,7 +13,7 @@ mod tasks;
 mod token;
 mod workers;
 
-pub use ops::Op;
+pub use ops::{Moves, Op};
 
 use crate::Script;
 

@@ -29,9 +29,12 @@ pub enum Op {
     Settle,
     /// A worker that is not asleep moves on: it asks for a task, ends one in this way, or exits.
     Advance(Pick, Outcome),
-    /// The inbox opens, if it can, for so many moves: submitting, finishing and opening again.
-    Rush(u8, u64),
-    /// A called worker stands by, if it can. If none is called, a task is submitted first.
+    /// Some tasks are submitted and taken, and then the inbox opens, if it can.
+    Rush(Moves),
+    /// The newest idle worker searches, and the inbox opens, if they can. If no worker is idle, one
+    /// moves on first.
+    Search(Moves),
+    /// A called or searching worker stands by, if it can. With none, a task is submitted first.
     StandBy(Pick),
     /// An idle worker wakes without cause.
     Stir(Pick),
@@ -65,6 +68,16 @@ pub enum Op {
     Shut(Stage),
 }
 
+/// What happens while the inbox is open: submitting, finishing and opening again.
+#[derive(Clone, Copy, Debug)]
+pub struct Moves {
+    pub(super) count: u8,
+    /// From this move on, tasks are fed if they can be.
+    pub(super) feed_from: u8,
+    /// Two bits for each.
+    pub(super) kinds: u64,
+}
+
 impl Operation for Op {
     const BYTES: usize = 8;
     type Setup = ();
@@ -76,9 +89,10 @@ impl Arbitrary<'_> for Op {
         let (kind, pick) = (word.arbitrary::<u8>()?, word.arbitrary()?);
         // Shutdown is rare because little happens after it.
         Ok(match kind {
-            0..8 => Self::Rush(word.int_in_range(0..=20)?, word.arbitrary()?),
-            8..18 => Self::StandBy(pick),
-            18..78 => Self::Advance(
+            0..8 => Self::Rush(moves(pick, word)?),
+            8..16 => Self::StandBy(pick),
+            16..26 => Self::Search(moves(pick, word)?),
+            26..78 => Self::Advance(
                 pick,
                 *word.choose(&[Completed, Completed, Completed, Panicked, Cancelled])?,
             ),
@@ -115,6 +129,14 @@ impl Arbitrary<'_> for Op {
             255 => Self::Shut(Stage::Aborted),
         })
     }
+}
+
+fn moves(Pick(pick): Pick, word: &mut Unstructured) -> Result<Moves> {
+    Ok(Moves {
+        count: word.int_in_range(0..=20)?,
+        feed_from: pick % 24,
+        kinds: word.arbitrary()?,
+    })
 }
 
 fn origin(word: &mut Unstructured) -> Result<Origin> {

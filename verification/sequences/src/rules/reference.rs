@@ -248,11 +248,11 @@ impl Reference {
     }
 
     /// Workers that will ask for a task unbidden. One that stands by relies on a running one.
-    fn coming(&self) -> usize {
-        use WorkerState::{Called, Running, Standby, Starting};
+    pub fn coming(&self) -> usize {
+        use WorkerState::{Called, Running, Searching, Standby, Starting};
         match self.workers_in(&[Running]) {
-            0 => self.workers_in(&[Starting, Called]),
-            _ => self.workers_in(&[Starting, Called, Standby]),
+            0 => self.workers_in(&[Starting, Called, Searching]),
+            _ => self.workers_in(&[Starting, Called, Searching, Standby]),
         }
     }
 
@@ -262,15 +262,39 @@ impl Reference {
     }
 
     pub fn standby(&self) -> Option<WorkerId> {
-        let mut workers = self.workers.iter();
-        Some(workers.find(|it| it.state == WorkerState::Standby)?.id)
+        Some(self.workers[self.position_of(WorkerState::Standby)?].id)
+    }
+
+    pub fn searcher(&self) -> Option<WorkerId> {
+        Some(self.workers[self.position_of(WorkerState::Searching)?].id)
+    }
+
+    pub fn position_of(&self, state: WorkerState) -> Option<usize> {
+        self.workers.iter().position(|it| it.state == state)
     }
 
     pub fn may_stand_by(&self, at: usize) -> bool {
-        use WorkerState::{Called, Running, Standby};
-        self.workers[at].state == Called
-            && self.workers_in(&[Running]) > 0
-            && self.workers_in(&[Standby]) == 0
+        use WorkerState::{Called, Running, Searching};
+        let others = match self.workers[at].state {
+            Called => self.workers_in(&[Running, Searching]),
+            Searching => self.workers_in(&[Running]),
+            _ => 0,
+        };
+        others > 0 && self.standby().is_none()
+    }
+
+    pub fn may_search(&self, at: usize) -> bool {
+        self.idle.last() == Some(&self.workers[at].id)
+            && self.searcher().is_none()
+            && self.suits_inbox()
+    }
+
+    /// Whether a task that needs no worker sent for is accepted with no other consequence.
+    pub fn suits_inbox(&self) -> bool {
+        self.woken_submitters() == self.submitters.len()
+            && self.stage == Stage::Open
+            && self.supply == Supply::Fine
+            && self.rules.order == Order::Fifo
     }
 
     /// Whether a task is left over once every worker that is coming has one, and another can come.

@@ -1,6 +1,8 @@
 //! Operations on workers: starting, taking a task, finishing, expiring and leaving.
 
-use pool_core::WorkerState::{Called, Idle, Leaving, Running, Standby, Starting, Warming};
+use pool_core::WorkerState::{
+    Called, Idle, Leaving, Running, Searching, Standby, Starting, Warming,
+};
 use pool_core::{AfterPanic, Call, Mode, Next, Origin, Outcome, Stage, Start, Supply};
 
 use super::driver::Driver;
@@ -66,14 +68,27 @@ impl Driver {
     }
 
     pub fn stand_by(&mut self, pick: Pick) {
-        if self.pool.workers_in(&[Called]) == 0 {
+        let states = [Called, Searching];
+        if self.pool.workers_in(&states) == 0 {
             self.submit_plainly();
         }
-        if let Some(at) = pick.among(&self.pool.workers, |it| it.state == Called)
+        if let Some(at) = pick.among(&self.pool.workers, |it| states.contains(&it.state))
             && self.pool.may_stand_by(at)
         {
             locked(|| self.core.stand_by(self.pool.workers[at].id));
             self.pool.move_worker(at, Standby);
+        }
+    }
+
+    pub fn search(&mut self) {
+        if self.pool.idle.is_empty()
+            && let Some(at) = Pick(0).among(&self.pool.workers, |it| it.state != Searching)
+        {
+            self.advance(at, Outcome::Completed);
+        }
+        if let Some(at) = (0..self.pool.workers.len()).find(|&at| self.pool.may_search(at)) {
+            locked(|| self.core.search(self.pool.workers[at].id));
+            self.pool.move_worker(at, Searching);
         }
     }
 
@@ -123,6 +138,10 @@ impl Driver {
             let stays = self.pool.accepts(Origin::Own)
                 && self.pool.live() <= self.pool.rules.max_workers
                 && (self.pool.rules.keep_alive || !self.is_above_minimum());
+            // P4: a searcher ran out of tasks before this worker did.
+            if stays && let Some(searcher) = self.pool.position_of(Searching) {
+                self.pool.move_worker(searcher, Idle);
+            }
             self.pool
                 .move_worker(at, if stays { Idle } else { Leaving });
         }
