@@ -1,5 +1,5 @@
-//! When the inbox opens, and what it spares the core. That it changes no decision is checked by
-//! the exploration and on random sequences.
+//! When the inbox opens, and what it and a feed spare the core. That they change no decision is
+//! checked by the exploration and on random sequences.
 
 use allocation_counter::measure;
 use pool_core::{Call, Core, Inbox, Next, Order, Priority, Request, Rules, Verdict, Waiter};
@@ -131,6 +131,48 @@ fn hauls_of_any_size_come_out_in_order_under_their_own_tickets() {
     }
     assert!(accepted.is_sorted_by(|a, b| a.0 < b.0));
     assert!(std::iter::from_fn(|| core.finish_quietly()).eq(accepted));
+}
+
+#[test]
+fn a_worker_goes_through_a_feed_once_the_core_has_taken_it_in() {
+    let mut core = saturated(usize::MAX, Order::Fifo);
+    submit(&mut core, 9, Priority::Low);
+    let mut inbox = opened(&mut core);
+    inbox.submit(1);
+    let fed = [(); 2].map(|()| Some(inbox.feed()));
+    assert_eq!((inbox.len(), inbox.fed()), (3, 2));
+    assert_eq!(core.finish_into_feed(), None);
+
+    core.refill(&mut inbox);
+    assert_eq!(core.finish_into_feed(), None);
+    assert_eq!([(); 2].map(|()| next_task(&mut core)), [Some(1), None]);
+    assert_eq!([(); 2].map(|()| core.finish_into_feed()), fed);
+    assert!(core.finish_into_feed().is_none() && core.needs_inbox());
+}
+
+#[test]
+fn a_long_feed_is_unpacked_in_order_under_its_own_tickets() {
+    let mut core = saturated(usize::MAX, Order::Fifo);
+    let mut inbox = opened(&mut core);
+    let mut tickets = Vec::new();
+    for haul in [300, 1, 700] {
+        core.open_inbox(&mut inbox);
+        tickets.extend((0..haul).map(|_| inbox.feed()));
+    }
+    assert_eq!(core.finish_into_feed(), Some(tickets.remove(0)));
+    core.close_inbox(&mut inbox);
+    let mut tasks = 0..;
+    core.unpack(|| tasks.next().unwrap());
+    assert!(std::iter::from_fn(|| core.finish_quietly()).eq(tickets.into_iter().zip(0..)));
+}
+
+#[test]
+fn a_ticket_follows_only_the_one_just_before_it() {
+    let mut inbox = opened(&mut saturated(usize::MAX, Order::Fifo));
+    let tickets = [(); 5].map(|()| inbox.submit(0).0);
+    let follows = tickets.map(|it| it.follows(tickets[2]));
+    assert_eq!(follows, [false, false, false, true, false]);
+    assert_eq!([4, 3, 2, 1, 0].map(|it| tickets[4].before(it)), tickets);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! The invariants can fail: each is broken in turn, in a view of a pool that kept them all.
 
-use pool_core::WorkerState::{Called, Idle, Leaving, Running, Standby, Starting, Warming};
+use pool_core::WorkerState::{
+    Called, Idle, Leaving, Running, Searching, Standby, Starting, Warming,
+};
 use pool_core::{
     Core, Request, Rules, Snapshot, Stage, Supply, Ticket, Verdict, Waiter, WorkerState,
 };
@@ -9,6 +11,7 @@ const ONE_PLACE: &str = "each task is in one place";
 const IDLE_STACK: &str = "each idle worker is on the idle stack once, and no other is";
 const ON_ITS_WAY: &str = "a worker is on its way while a task could start";
 const ONE_STANDBY: &str = "at most one worker stands by, and the pool knows which";
+const ONE_SEARCHER: &str = "at most one worker searches, and the pool knows which";
 const SUBMITTER: &str = "a submitter sleeps only while the pool is open and all room is spoken for";
 const SURPLUS: &str = "no surplus worker is idle";
 const LINGERING: &str = "no worker is idle once no task can come";
@@ -41,6 +44,7 @@ fn pool(limit: usize, workers: &[WorkerState], ready: usize, queued: usize) -> S
         worker.state = state;
         view.idle.extend((state == Idle).then_some(worker.id));
         view.standby = view.standby.or((state == Standby).then_some(worker.id));
+        view.searcher = view.searcher.or((state == Searching).then_some(worker.id));
     }
     view
 }
@@ -90,6 +94,21 @@ fn a_second_standby_or_a_wrong_note_of_the_first_is_noticed() {
     breaks(ONE_STANDBY, view(), |view| view.workers[2].state = Standby);
     breaks(ONE_STANDBY, view(), |view| view.workers[1].state = Called);
     breaks(ONE_STANDBY, view(), |view| view.standby = None);
+}
+
+#[test]
+fn a_second_searcher_or_a_wrong_note_of_the_first_is_noticed() {
+    let view = || pool(2, &[Searching, Called], 2, 0);
+    breaks(ONE_SEARCHER, view(), |it| it.workers[1].state = Searching);
+    breaks(ONE_SEARCHER, view(), |it| it.workers[0].state = Called);
+    breaks(ONE_SEARCHER, view(), |it| it.searcher = None);
+}
+
+#[test]
+fn a_searcher_that_gives_up_beside_a_task_is_noticed() {
+    breaks(ON_ITS_WAY, pool(2, &[Searching, Standby], 1, 0), |view| {
+        (view.workers[0].state, view.searcher) = (Leaving, None);
+    });
 }
 
 #[test]

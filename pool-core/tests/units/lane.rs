@@ -60,7 +60,15 @@ impl Pair {
         assert!(!self.lane.contains(key));
         let later = self.map.range(key..).map(|(key, value)| (*key, value));
         assert!(self.lane.iter_from(key).take(2).eq(later.take(2)));
+        self.change_first_from(key);
         self.compare_ends();
+    }
+
+    fn change_first_from(&mut self, key: u64) {
+        let ours = self.lane.first_from_mut(key);
+        let theirs = self.map.range_mut(key..).next().map(|(_, value)| value);
+        assert_eq!(ours, theirs, "key {key}");
+        ours.into_iter().chain(theirs).for_each(|it| *it ^= 1 << 63);
     }
 
     fn compare_ends(&self) {
@@ -117,6 +125,18 @@ fn scattered_survivors_keep_their_order_and_can_still_be_found() {
     pair.compare_all();
     kept.into_iter().skip(1).for_each(|key| pair.remove(key));
     pair.compare_all();
+}
+
+#[test]
+fn the_first_value_from_any_key_is_found_across_gaps_and_blocks() {
+    for len in [0, 1, BLOCK, BLOCK + 1, 6 * BLOCK] {
+        let mut pair = Pair::default();
+        (0..len).for_each(|_| pair.push(3));
+        // So that some keys are below the oldest.
+        (0..len / BLOCK).for_each(|_| pair.pop_oldest());
+        (0..=3 * len).for_each(|key| pair.change_first_from(key));
+        pair.compare_all();
+    }
 }
 
 /// A short lane is copied, an empty one is swapped, and a long one is spliced.

@@ -6,6 +6,7 @@ mod inbox;
 mod invariants;
 mod lane;
 mod memory;
+mod search;
 mod settings;
 mod shortcuts;
 mod standby;
