@@ -41,6 +41,10 @@ pub struct Bounds {
     pub(super) start_hook: bool,
     /// Whether the runtime may ask for several workers at once.
     pub(super) reinforce: bool,
+    /// Whether an idle worker may search.
+    pub(super) search: bool,
+    /// Whether tasks may enter the inbox as a feed.
+    pub(super) feed: bool,
     /// Whether tasks have interrupt hooks.
     pub(super) hooks: bool,
     /// Whether someone waits for idleness or for the end.
@@ -106,6 +110,8 @@ impl Exploration {
             failed_starts: false,
             start_hook: false,
             reinforce: false,
+            search: false,
+            feed: false,
             hooks: false,
             watcher: false,
             policies: ONE_POLICY,
@@ -116,28 +122,31 @@ impl Exploration {
             Self { name, bounds }
         };
         vec![
-            exploration("basic", &|_| {}),
+            exploration("basic", &|it| (it.search, it.feed) = (true, true)),
             exploration("policies", &|it| {
-                (it.submitters, it.failed_starts) = (1, true);
+                (it.submitters, it.failed_starts, it.search) = (1, true, true);
                 it.policies = EVERY_POLICY;
             }),
             exploration("priorities", &|it| {
                 it.priorities = &[Priority::Normal, Priority::Low, Priority::High];
+                (it.search, it.feed) = (true, true);
                 it.policies.orders = EVERY_POLICY.orders;
                 it.policies.when_full = &[WhenFull::DiscardOldest];
                 it.policies.capacities = &[2];
             }),
             exploration("submitters", &|it| {
-                it.submitters = size;
+                (it.submitters, it.search, it.feed) = (size, true, true);
                 it.policies.capacities = &[0, 1, 2];
             }),
             exploration("starts", &|it| {
                 (it.failed_starts, it.start_hook, it.leavers) = (true, true, 1);
+                it.search = true;
                 it.policies.keep_alive = EVERY_POLICY.keep_alive;
                 it.policies.minimums = &[0, 1, 2];
             }),
             exploration("reinforcing", &|it| {
                 (it.failed_starts, it.reinforce, it.leavers) = (true, true, 1);
+                it.search = true;
                 it.policies.keep_alive = EVERY_POLICY.keep_alive;
             }),
             exploration("guests", &|it| (it.guests, it.hooks) = (size - 1, true)),
@@ -154,6 +163,7 @@ impl Exploration {
                 (it.submitters, it.guests, it.unsettled, it.leavers) = (1, 1, 1, 1);
                 (it.failed_starts, it.start_hook) = (true, true);
                 (it.hooks, it.watcher, it.reinforce) = (true, true, true);
+                (it.search, it.feed) = (true, true);
                 it.priorities = &[Priority::Normal, Priority::High];
             }),
         ]
@@ -211,6 +221,8 @@ impl fmt::Display for Bounds {
             ("failed starts", self.failed_starts),
             ("start hook", self.start_hook),
             ("reinforcement", self.reinforce),
+            ("search", self.search),
+            ("feed", self.feed),
             ("interrupt hooks", self.hooks),
             ("watcher", self.watcher),
         ];

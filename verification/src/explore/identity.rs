@@ -39,7 +39,7 @@ impl World {
             queued,
             idle,
             standby,
-            searcher: _,
+            searcher,
             loose,
             workers: _,
             submitters: (asleep, woken),
@@ -65,17 +65,12 @@ impl World {
 
         let mut id = Identity(Vec::with_capacity(512));
         (rules, stage, paused, supply, loose, armed.len()).hash(&mut id);
-        // The fork is this core less the inbox's tasks. Room that no run within the bounds can use
-        // up is all alike, or an unbounded queue would give no end of states.
-        let inbox = fork
-            .as_ref()
-            .map(|it| (it.inbox.len(), it.inbox.room().min(u8::MAX.into())));
-        (inbox_open, inbox).hash(&mut id);
+        (inbox_open, fork.as_ref().map(|it| it.describe())).hash(&mut id);
         (our_rules, our_stage, our_paused, start_failed, unsettled).hash(&mut id);
         (waiting.len(), submitters.len(), asleep.len(), woken).hash(&mut id);
         // `reconcile` compares these lists with the ledger's, entry by entry.
         (ready.len(), queued.each_ref().map(Vec::len), idle.len()).hash(&mut id);
-        standby.is_some().hash(&mut id);
+        (standby.is_some(), searcher.is_some()).hash(&mut id);
         for task in waiting {
             (task.queued, hook_of(Some(task), armed)).hash(&mut id);
         }
@@ -104,7 +99,8 @@ impl World {
             Phase::Dismissed => 4,
             Phase::Leaving => 5,
             Phase::Standby => 6,
-            Phase::Idle { expires } => 7 + u8::from(expires),
+            Phase::Searching => 7,
+            Phase::Idle { expires } => 8 + u8::from(expires),
         };
         // A submission matters to its start only while its task waits.
         let order = worker.ordered_by.and_then(|(ticket, mode)| {

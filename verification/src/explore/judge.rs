@@ -1,9 +1,10 @@
 //! The laws about whole states, and liveness.
 //!
 //! The pool *owes* a step when nothing outside it has to happen first: a wake-up arrives, a start
-//! lands, a worker that stands by comes back, a leaving worker exits. It is *at rest* when it owes
-//! none. Liveness is two laws: every owed step lowers a rank, so rest is reached, and at rest nobody
-//! waits without cause. Tasks are never assumed to end, since they may be waiting for each other.
+//! lands, a worker that searches or stands by comes back, a leaving worker exits. It is *at rest*
+//! when it owes none. Liveness is two laws: every owed step lowers a rank, so rest is reached, and at
+//! rest nobody waits without cause. Tasks are never assumed to end, since they may be waiting for
+//! each other.
 
 use pool_core::{Condition, Priority, Snapshot, Stage};
 
@@ -30,6 +31,10 @@ impl World {
         let standby = self.standby().map(|worker| worker.id);
         if standby.or(view.standby).is_some() {
             self.require(Law::OneStandsBy, standby == view.standby);
+        }
+        let searcher = self.searcher().map(|worker| worker.id);
+        if searcher.or(view.searcher).is_some() {
+            self.require(Law::NewestSearches, searcher == view.searcher);
         }
 
         let (stats, totals) = (self.core.stats(), self.totals);
@@ -65,7 +70,8 @@ impl World {
         }
         if self.standby().is_some() && self.startable() != 0 {
             let awake = |phase| matches!(phase, Phase::Running | Phase::Called | Phase::Ordered);
-            findings.require(Law::NoNapAlone, self.count(awake) != 0);
+            let has_company = self.count(awake) != 0 || self.searcher().is_some();
+            findings.require(Law::NoNapAlone, has_company);
         }
         if self.is_at_rest() {
             self.judge_at_rest(&mut findings);
@@ -127,7 +133,7 @@ impl World {
         let steps_left = self.workers.iter().map(|worker| match worker.phase {
             Phase::Ordered => 9,
             Phase::Warming => 6,
-            Phase::Called => 5,
+            Phase::Called | Phase::Searching => 5,
             Phase::Standby => 4,
             Phase::Idle { .. } => 3,
             Phase::Dismissed => 2,

@@ -53,7 +53,7 @@ impl World {
         same && effects.is_empty() && seen(&long) == *expected
     }
 
-    /// Likewise for every submission that may queue.
+    /// Likewise for every submission that may queue, and for `try_start` if the task got a slot.
     pub fn submits_like(
         &self,
         priority: Priority,
@@ -74,7 +74,8 @@ impl World {
             );
             same && effects.is_empty() && seen(&long) == *expected
         };
-        let mut modes = [Mode::Wait, Mode::Try].into_iter();
+        let start = (answer.1 == Admitted::Started).then_some(Mode::Start);
+        let mut modes = [Mode::Wait, Mode::Try].into_iter().chain(start);
         modes.all(|mode| alike(mode, Origin::Outside) && alike(mode, Origin::Own))
     }
 }

@@ -14,13 +14,16 @@ pub enum Step {
     OpenInbox,
     Refill,
     SubmitToInbox,
+    Feed,
     FinishBesideInbox(usize),
+    FinishIntoFeed(usize),
     GiveUp { submitter: usize, timed_out: bool },
     WarmUp(usize),
     Arrive(usize),
     FailStart { worker: usize, answered: bool },
     Wake { worker: usize, timed_out: bool },
     StandBy(usize),
+    Search(usize),
     Finish(usize, Outcome),
     Exit(usize),
     TakeGuest { host: usize, task: usize },
@@ -42,7 +45,7 @@ impl World {
     /// Lists everything that can happen next.
     pub fn steps(&self, bounds: &Bounds, steps: &mut Vec<Step>) {
         if let Some(fork) = &self.fork {
-            return self.steps_beside(fork, steps);
+            return self.steps_beside(fork, bounds.feed, steps);
         }
         steps.extend(self.core.can_open_inbox().then_some(Step::OpenInbox));
         // A start hook, a task and a stop hook all submit as the pool's own.
@@ -101,6 +104,8 @@ impl World {
                 .can_stand_by(it.id)
                 .then_some(Step::StandBy(worker)),
         );
+        let searches = bounds.search && self.core.can_search(it.id);
+        steps.extend(searches.then_some(Step::Search(worker)));
         match it.phase {
             Phase::Ordered | Phase::Warming => {
                 steps.push(Step::Arrive(worker));
@@ -114,7 +119,7 @@ impl World {
             Phase::Idle { .. } | Phase::Called | Phase::Dismissed => {
                 steps.extend(BOTH.map(|timed_out| Step::Wake { worker, timed_out }));
             }
-            Phase::Standby => steps.push(Step::Wake {
+            Phase::Standby | Phase::Searching => steps.push(Step::Wake {
                 worker,
                 timed_out: false,
             }),
@@ -151,7 +156,9 @@ impl World {
             Step::OpenInbox => self.open_inbox(),
             Step::Refill => self.refill(),
             Step::SubmitToInbox => self.submit_to_inbox(),
+            Step::Feed => self.feed(),
             Step::FinishBesideInbox(worker) => self.finish_beside_inbox(worker),
+            Step::FinishIntoFeed(worker) => self.finish_into_feed(worker),
             Step::GiveUp {
                 submitter,
                 timed_out,
@@ -161,6 +168,7 @@ impl World {
             Step::FailStart { worker, answered } => self.fail_start(worker, answered),
             Step::Wake { worker, timed_out } => self.wake(worker, timed_out),
             Step::StandBy(worker) => self.stand_by(worker),
+            Step::Search(worker) => self.search(worker),
             Step::Finish(worker, outcome) => self.finish(worker, outcome),
             Step::Exit(worker) => self.exit(worker),
             Step::TakeGuest { host, task } => self.take_guest(host, task),

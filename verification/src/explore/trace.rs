@@ -84,7 +84,12 @@ impl World {
             Step::FinishBesideInbox(index) => {
                 format!("{} tries the shortcut to its next task", worker(index))
             }
-            Step::StandBy(index) => format!("{} wakes and stands by", worker(index)),
+            Step::Feed => format!("task {} is fed", self.totals.submitted + 1),
+            Step::FinishIntoFeed(index) => {
+                format!("{} tries the shortcut to the next fed task", worker(index))
+            }
+            Step::StandBy(index) => format!("{} stands by", worker(index)),
+            Step::Search(index) => format!("{} begins to search", worker(index)),
             Step::WarmUp(index) => format!("{} enters its start hook", worker(index)),
             Step::Arrive(index) => format!("{} comes up and asks for a task", worker(index)),
             Step::FailStart { worker: index, .. } => format!("{} fails to start", worker(index)),
@@ -93,6 +98,9 @@ impl World {
                 timed_out,
             } => match timed_out {
                 true => format!("the keep-alive of {} passes", worker(index)),
+                false if self.workers[index].phase == Phase::Searching => {
+                    format!("{} ends its search", worker(index))
+                }
                 false => format!("{} wakes{cause}", worker(index)),
             },
             Step::Finish(index, outcome) => {
@@ -154,6 +162,9 @@ impl fmt::Display for World {
         }
         if let Some(fork) = &self.fork {
             write!(f, ", {} in the open inbox", fork.inbox.len())?;
+            if let Some(feed) = &fork.feed {
+                write!(f, ", {} in the feed", feed.len())?;
+            }
         }
         let mut workers: Vec<_> = self.workers.iter().collect();
         workers.sort_by_key(|worker| worker.name);
@@ -190,6 +201,7 @@ impl fmt::Display for Worker {
             (Phase::Idle { .. }, _) => f.write_str("is idle"),
             (Phase::Called, _) => f.write_str("is being woken"),
             (Phase::Standby, _) => f.write_str("stands by"),
+            (Phase::Searching, _) => f.write_str("searches"),
             (Phase::Dismissed, _) => f.write_str("is being dismissed"),
             (Phase::Leaving, _) => f.write_str("is leaving"),
         }?;

@@ -1,6 +1,6 @@
 //! The steps of workers. Each takes the worker's index in the ledger.
 
-use pool_core::{AfterPanic, Effects, Mode, Next, Order, Outcome, Stage, Ticket};
+use pool_core::{AfterPanic, Effects, Mode, Next, Order, Outcome, Stage, Ticket, WorkerId};
 
 use super::laws::{Law, Sight};
 use super::world::{Name, Party, Phase, Task, Token, World};
@@ -36,6 +36,8 @@ impl World {
         (failed.phase, failed.ordered_by, failed.restart) = (Phase::Leaving, None, false);
         self.start_failed = true;
         self.totals.failed_starts += 1;
+        let searches = self.searcher().is_some();
+        self.findings.note(Sight::FailureBesideSearcher, searches);
 
         let none_left = self.live() == 0;
         let overflows = self.waiting.len() > self.rules.queue_capacity;
@@ -58,7 +60,7 @@ impl World {
         self.launch(effects);
     }
 
-    /// A sleeping worker wakes: by a call, spuriously, or because its nap or keep-alive is over.
+    /// A worker asks again: by a call, spuriously, or because its search, nap or keep-alive is over.
     pub fn wake(&mut self, index: usize, timed_out: bool) {
         let (id, phase) = (self.workers[index].id, self.workers[index].phase);
         let answer = self.locked(|core| match timed_out {
@@ -76,6 +78,14 @@ impl World {
         self.findings.note(Sight::CalledInVain, called && !runs);
         let back = phase == Phase::Standby;
         self.findings.note(Sight::StandbyLeaves, back && leaves);
+        let searched = phase == Phase::Searching;
+        self.findings.note(Sight::SearcherFinds, searched && runs);
+        self.findings
+            .note(Sight::SearcherLeaves, searched && leaves);
+        let held_back = searched && self.paused && !runs && self.queued() != 0;
+        self.findings.note(Sight::SearcherPaused, held_back);
+        let below = idle && leaves && self.searcher().is_some();
+        self.findings.note(Sight::ExpiredBesideSearcher, below);
         let raced = called && timed_out && runs;
         self.findings.note(Sight::CallBeatsExpiry, raced);
         if phase == Phase::Dismissed {
@@ -84,15 +94,26 @@ impl World {
         self.obey(index, answer, idle && timed_out);
     }
 
-    /// A call lands, and the worker leaves the task to the others for now.
+    /// A call lands or a search ends, and the worker leaves the tasks to the others for now.
     pub fn stand_by(&mut self, index: usize) {
         let id = self.workers[index].id;
-        let may = self.workers[index].phase == Phase::Called
-            && self.count(|phase| phase == Phase::Running) != 0
-            && self.standby().is_none();
-        self.require(Law::OneStandsBy, may);
+        let searched = self.workers[index].phase == Phase::Searching;
+        let called = self.workers[index].phase == Phase::Called;
+        let one_runs = self.count(|phase| phase == Phase::Running) != 0;
+        let may = (searched && one_runs) || (called && (one_runs || self.searcher().is_some()));
+        self.require(Law::OneStandsBy, may && self.standby().is_none());
+        self.findings.note(Sight::SearcherStandsBy, searched);
+        self.findings.note(Sight::StandbyBesideSearcher, !one_runs);
         self.locked(|core| core.stand_by(id));
         self.workers[index].phase = Phase::Standby;
+    }
+
+    pub fn search(&mut self, index: usize) {
+        let id = self.workers[index].id;
+        let newest = self.idle().next_back().is_some_and(|it| it.id == id);
+        self.require(Law::NewestSearches, newest && self.searcher().is_none());
+        self.locked(|core| core.search(id));
+        self.workers[index].phase = Phase::Searching;
     }
 
     /// `Outcome::NoWorker` stands for the runtime losing the worker along with its task.
@@ -182,7 +203,8 @@ impl World {
 
         self.workers[index].phase = phase;
         if matches!(phase, Phase::Idle { .. }) && !was_idle {
-            self.workers[index..].rotate_left(1);
+            self.demote_searcher();
+            self.stack(worker.id);
         }
         self.launch(effects);
         if leaves && self.stage == Stage::Open && live <= self.rules.min_workers {
@@ -192,6 +214,25 @@ impl World {
         self.workers.iter_mut().for_each(|worker| {
             worker.doomed &= worker.phase == Phase::Running;
         });
+    }
+
+    /// A searcher ran out of tasks before a worker that goes idle now, and so goes below it (P4).
+    ///
+    /// It is not told, and still comes back unasked. To the core that is a spurious wake-up, which
+    /// any idle worker may have. Until then it does not sleep without a time limit.
+    fn demote_searcher(&mut self) {
+        let mut workers = self.workers.iter_mut();
+        if let Some(searcher) = workers.find(|it| it.phase == Phase::Searching) {
+            searcher.phase = Phase::Idle { expires: true };
+            let id = searcher.id;
+            self.findings.note(Sight::SearcherDemoted, true);
+            self.stack(id);
+        }
+    }
+
+    /// Makes a worker the one that went idle last.
+    fn stack(&mut self, id: WorkerId) {
+        self.workers.sort_by_key(|worker| worker.id == id);
     }
 
     fn pick_up(&mut self, ticket: Ticket, name: Name) -> Option<Task> {

@@ -59,8 +59,10 @@ pub enum Phase {
     },
     /// Asleep, with a call in flight.
     Called,
-    /// Called, and asleep again for a short time.
+    /// Called or searching before, and now asleep for a short time.
     Standby,
+    /// Off the idle stack, and about to ask again.
+    Searching,
     /// Asleep, with its dismissal in flight.
     Dismissed,
     Leaving,
@@ -184,6 +186,10 @@ impl World {
         self.workers.iter().find(|it| it.phase == Phase::Standby)
     }
 
+    pub fn searcher(&self) -> Option<&Worker> {
+        self.workers.iter().find(|it| it.phase == Phase::Searching)
+    }
+
     pub fn live(&self) -> usize {
         self.count(|phase| !matches!(phase, Phase::Dismissed | Phase::Leaving))
     }
@@ -209,9 +215,13 @@ impl World {
         usize::from(!self.paused) * limit.saturating_sub(self.held_slots())
     }
 
-    /// Whether a slot would be left once every queued task had one.
+    /// The slots that would be left once every queued task had one.
+    pub fn spare_slots(&self) -> usize {
+        self.free_slots().saturating_sub(self.queued())
+    }
+
     pub fn has_spare_slot(&self) -> bool {
-        self.free_slots() > self.queued()
+        self.spare_slots() != 0
     }
 
     pub fn has_room(&self) -> bool {
