@@ -8,20 +8,7 @@ use futures_core::Stream;
 use pool_sync::common::{Handout, Shared, States};
 
 use crate::executor::{Futures, let_worker_go};
-use crate::{Admitted, Group, JoinError, JoinHandle, Map, Rejected, Stats, TaskBuilder};
-
-/// Lets a signature speak of the future that a closure returns, which `impl FnMut` cannot.
-pub trait ItemFn<Item, T>: FnMut(Item) -> <Self as ItemFn<Item, T>>::Future {
-    type Future: Future<Output = T> + Send + 'static;
-}
-
-impl<Item, Fut, F> ItemFn<Item, Fut::Output> for F
-where
-    F: FnMut(Item) -> Fut,
-    Fut: Future + Send + 'static,
-{
-    type Future = Fut;
-}
+use crate::{Admitted, Group, ItemFn, JoinError, JoinHandle, Map, Rejected, Stats, TaskBuilder};
 
 type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 

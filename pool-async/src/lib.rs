@@ -56,7 +56,7 @@ pub use executor::Threads;
 pub use group::Group;
 pub use handle::Handle;
 pub use join::JoinHandle;
-pub use map::Map;
+pub use map::{ItemFn, Map};
 pub use pool::{Pool, Unrun};
 pub use pool_core::{Admitted, AfterPanic, Order, Outcome, Priority, Reason, Stats, WhenFull};
 pub use pool_sync::{ConfigError, JoinError, PanicReport, Rejected, TaskReport};

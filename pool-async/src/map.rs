@@ -14,6 +14,23 @@ use crate::executor::Futures;
 use crate::group::want_members;
 use crate::task::Outside;
 
+/// A function from an item to a future of `T`, as in the type that
+/// [`Handle::map_init`](crate::Handle::map_init) returns. Every such closure is one.
+///
+/// Unlike `impl FnMut`, `impl ItemFn` can leave the future's type unnamed, and so unboxed.
+pub trait ItemFn<Item, T>: FnMut(Item) -> <Self as ItemFn<Item, T>>::Future {
+    /// What the function returns.
+    type Future: Future<Output = T> + Send + 'static;
+}
+
+impl<Item, Fut, F> ItemFn<Item, Fut::Output> for F
+where
+    F: FnMut(Item) -> Fut,
+    Fut: Future + Send + 'static,
+{
+    type Future = Fut;
+}
+
 /// The outputs of [`Handle::map`](crate::Handle::map) and its relatives.
 ///
 /// It is lazy, and pulls its input in the consumer's task, at most a [`window`](Self::window)

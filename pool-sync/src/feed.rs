@@ -19,6 +19,12 @@ use crate::worker::Threads;
 /// Any other submission ends a feed, at the cost of making the jobs after all.
 const STREAK: u32 = 128;
 
+/// Larger items are not fed. They would gain little, and be copied from buffer to buffer.
+const LARGEST: usize = 64;
+
+/// An empty buffer keeps room for this many items.
+const KEPT: usize = 1024;
+
 /// The most bytes of a buffer to get ready at once.
 const WARM: usize = 4096;
 
@@ -93,6 +99,9 @@ impl<Item> Items<Item> {
     fn pop(&mut self) -> (u64, Item) {
         let index = self.end - self.items.len() as u64;
         let item = self.items.pop_front();
+        if self.items.is_empty() {
+            self.items.shrink_to(KEPT);
+        }
         (index, item.expect("the core counts fed items"))
     }
 }
@@ -143,7 +152,8 @@ impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feeder<Item, F, H
     #[inline(always)]
     fn submit(&mut self, item: Item, index: u64, out: usize) -> Option<Ticket> {
         let details = self.pool.details(None, false);
-        let ticket = if details.is_none()
+        let ticket = if size_of::<Item>() <= LARGEST
+            && details.is_none()
             && self.streak.min(out) >= threshold(STREAK) as usize
             && let Some((ticket, mut door)) = self.pool.locks.feed(self.name(), || self.feed())
         {
@@ -191,6 +201,7 @@ impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feed<Threads> for
         let (front, back) = (front.open(core), back.open(inbox));
         front.end = back.end;
         front.items.append(&mut back.items);
+        back.items.shrink_to(KEPT);
     }
 
     fn oldest(&mut self, core: &mut Key) -> Job<Threads> {

@@ -65,9 +65,12 @@ impl<R: Runtime, T> Window<R, T> {
 
     /// Whether the workers have enough to go on with, so that a result that is ready may be given
     /// out before pulling more. Submitting in runs costs less than one item for each result.
+    ///
+    /// While a whole window ends in the time of a spin, one item ahead is enough.
     #[inline]
     pub fn is_well_ahead(&self) -> bool {
-        self.ahead() > self.enough || (self.batch.lookout.saw_all && self.ahead() != 0)
+        let ahead = self.ahead();
+        ahead > self.enough || (self.batch.lookout.saw_all && ahead > 1)
     }
 
     /// How many items must be out for the workers to be in no danger of running short.
