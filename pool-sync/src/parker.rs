@@ -80,11 +80,18 @@ impl Parker {
     pub fn park(&mut self, deadline: impl FnOnce() -> Deadline) -> bool {
         if !self
             .spinner
-            .spin(|| self.signal.state.load(Ordering::Relaxed) == WOKEN)
+            .spin_politely(|| self.signal.state.load(Ordering::Relaxed) == WOKEN)
         {
             self.wait(deadline());
         }
         self.take_wake()
+    }
+
+    /// Spins until `done`, which is told whether a wake has come. That is left for the next wait.
+    pub fn spin(&mut self, mut done: impl FnMut(bool) -> bool) -> bool {
+        let state = &self.signal.state;
+        self.spinner
+            .spin(|| done(state.load(Ordering::Relaxed) == WOKEN))
     }
 
     /// Like [`park`](Self::park), but does not spin.

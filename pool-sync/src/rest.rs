@@ -67,25 +67,30 @@ impl<'a> Rest<'a> {
         self.follow(answer)
     }
 
-    /// Spins as the pool's searching worker, and asks for a task whenever there may be one.
-    pub fn search(&mut self, mut search: Search) -> Next<Job<Threads>> {
+    /// Spins as the pool's searching worker, and asks for a task whenever there may be one. If it is
+    /// put on the idle stack, it spends the rest of the spin waiting to be called.
+    pub fn search(&mut self, search: Search) -> Next<Job<Threads>> {
         // Tasks that come one at a time call no second worker, so their pace does not matter.
         let began = (self.last_run > 1).then(platform::now);
-        let mut found = None;
-        self.parker.spinner.spin(|| {
-            if self.pool.locks.has_news(search, self.last_run) {
-                match ask(self.pool, self.worker, &mut self.standby, true) {
-                    Answer::Search(again) => search = again,
-                    answer => found = Some(answer),
-                }
+        let mut answer = Answer::Search(search);
+        self.parker.spin(|is_woken| {
+            if let Answer::Search(search) = answer
+                && self.pool.locks.has_news(search, self.last_run)
+            {
+                answer = ask(self.pool, self.worker, &mut self.standby, true);
             }
-            found.is_some()
+            match answer {
+                Answer::Search(_) => false,
+                Answer::Next(Next::Idle { .. }) => is_woken,
+                _ => true,
+            }
         });
-        let answer = found.unwrap_or_else(|| {
-            // Its wait to be called has had its spin.
+        if let Answer::Search(_) = answer {
+            answer = ask(self.pool, self.worker, &mut self.standby, false);
+        }
+        if let Answer::Next(Next::Idle { .. }) = answer {
             self.parker.spinner.skip_once();
-            ask(self.pool, self.worker, &mut self.standby, false)
-        });
+        }
         if let Some(began) = began {
             self.pool.runtime.searched.add(platform::now() - began);
         }
@@ -99,7 +104,7 @@ impl<'a> Rest<'a> {
                 self.standby.nap(&self.parker);
                 self.pool.apply(|core| core.next(self.worker))
             }
-            Answer::Search(search) => self.search(search),
+            Answer::Search(_) => unreachable!("a search ends with an answer"),
         }
     }
 }

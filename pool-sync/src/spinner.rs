@@ -15,8 +15,8 @@ const PAYING_ROUNDS: u32 = 5;
 /// While no spin pays, ever more waits go without one, up to four to the power of this.
 const MAX_STEPS: u32 = 5;
 
-/// After this many spins in a row that a yield ended, the other thread seems to need this one's core.
-/// One wait then sleeps, since a wake-up lets the system move a thread, and later ones yield first.
+/// After more spins in a row than this that a yield ended, the other thread seems to need this one's
+/// core, and later spins yield first.
 const SHARING: u8 = 2;
 
 /// Of those later ones, one in this many does not, to see whether it is still so.
@@ -37,6 +37,8 @@ pub(crate) struct Spinner {
     skips: u32,
     /// Spins in a row that ended at the first look after the first yield.
     sharing: u8,
+    /// All such spins. It wraps.
+    shared: u8,
     yields: Yields,
     /// Those of [`give_way`](Self::give_way).
     ways: Yields,
@@ -78,6 +80,13 @@ impl Spinner {
         self.skips += 1;
     }
 
+    /// Like [`spin`](Self::spin), for a thread that may well be keeping the core from a worker: it
+    /// does not spin while it may not yield.
+    pub fn spin_politely(&mut self, done: impl FnMut() -> bool) -> bool {
+        self.skips += u32::from(self.skips == 0 && self.yields.barred != 0 && !self.yields.allow());
+        self.spin(done)
+    }
+
     /// Spins for a while, or not at all. Returns whether it saw `done`.
     pub fn spin(&mut self, mut done: impl FnMut() -> bool) -> bool {
         if !self.is_willing() {
@@ -101,9 +110,7 @@ impl Spinner {
             self.yields.note_loss();
             return done();
         }
-        self.sharing =
-            self.sharing.wrapping_add(1) * u8::from(may_yield && (ended_in, looks) == (Some(1), 1));
-        self.skips += u32::from(self.sharing == SHARING);
+        self.note_sharing(may_yield && (ended_in, looks) == (Some(1), 1));
         self.learn(ended_in.is_some_and(|round| round < PAYING_ROUNDS));
         ended_in.is_some()
     }
@@ -122,6 +129,13 @@ impl Spinner {
         if tasks >= FLOOD {
             (self.yields, self.skips) = (Yields::default(), self.skips.min(1));
         }
+    }
+
+    fn note_sharing(&mut self, seems_so: bool) {
+        self.sharing = self.sharing.wrapping_add(1) * u8::from(seems_so);
+        self.shared = self.shared.wrapping_add(seems_so.into());
+        // Now and then a wait sleeps, since a wake-up lets the system move a thread to a free core.
+        self.skips += u32::from(seems_so && self.shared == SHARING);
     }
 
     fn learn(&mut self, paid: bool) {
