@@ -93,6 +93,29 @@ fn a_lone_task_for_a_searcher_takes_no_buffer() {
 }
 
 #[test]
+fn a_feed_waits_for_a_ready_task_and_for_the_end_of_a_pause() {
+    for paused in [false, true] {
+        let (mut core, [_, searcher]) = running(2);
+        go_idle(&mut core, searcher);
+        core.search(searcher);
+        if paused {
+            core.pause();
+        }
+        let mut inbox = Inbox::default();
+        core.open_inbox(&mut inbox);
+        let ready = (!paused).then(|| inbox.submit(1).0);
+        inbox.feed();
+        core.open_inbox(&mut inbox);
+        assert!(!core.needs_inbox());
+        assert_eq!(core.finish_into_feed(), None);
+
+        core.close_inbox(&mut inbox);
+        core.unpack(|| 2);
+        assert_eq!(core.finish_quietly().map(|it| it.0), ready);
+    }
+}
+
+#[test]
 fn with_more_spare_slots_than_it_can_count_the_inbox_runs_out_of_room_first() {
     for (limit, room) in [
         (MOST_SPARE, u32::MAX as usize),

@@ -3,7 +3,7 @@
 //! Every exploration has every form of submission, finishing, panicking, a lost worker, cancelling,
 //! expiry, spurious wake-ups, standing by, the inbox, resizing, pausing and every kind of shutdown.
 //! The other features multiply each other's states, so each gets the full size in an exploration of
-//! its own, and they all meet at a smaller one.
+//! its own, and they all meet at a smaller one. Searching and feeds join those that bear on them.
 
 use std::fmt;
 
