@@ -7,11 +7,12 @@
 use crate::{Core, WorkerId, WorkerState};
 
 impl<T, W: Clone, H> Core<T, W, H> {
-    /// Whether `worker` is the one that would be called next, none searches, and an inbox could
-    /// open for it.
+    /// Whether `worker` is the one that would be called next, none searches, no task awaits another
+    /// that was called, and an inbox could open.
     #[inline]
     pub fn can_search(&self, worker: WorkerId) -> bool {
         self.workers.searcher().is_none()
+            && self.startable() == 0
             && self.suits_inbox()
             && self.workers.newest_idle() == Some(worker)
     }
