@@ -203,3 +203,38 @@ fn join_next_does_not_scan_the_members() {
         assert_eq!(ex.finish(inside(&pool, drain)), (1..=MEMBERS).sum());
     });
 }
+
+/// A group keeps its members in runs of up to 64 that no other submission came between.
+#[test]
+fn members_among_other_tasks_end_fail_and_are_cancelled_each_in_its_place() {
+    by_hand(|ex| {
+        let fails = |n| n % 64 < 2;
+        for run in [1, 2, 63, 64, 65, 200] {
+            let (pool, others) = (ex.pool(1), Count::new());
+            let mut group = pool.group();
+            for n in 0..200 {
+                (n % run == 0).then(|| pool.try_execute(others.task(())).unwrap());
+                let member = async move {
+                    match n {
+                        130 => pending().await,
+                        n if fails(n) => boom(),
+                        n => n,
+                    }
+                };
+                group.try_spawn(member).unwrap();
+            }
+            ex.run();
+            (0..70).for_each(|_| _ = at_once(group.join_next()).unwrap());
+            group.cancel();
+            let results = ex.finish(group.join_all()).into_iter();
+            let expected = (70..200).map(|n| match n {
+                130.. => Err(false),
+                n if fails(n) => Err(true),
+                n => Ok(n),
+            });
+            assert!(results.map(|r| r.map_err(|e| e.is_panic())).eq(expected));
+            ex.finish(pool.wait_idle());
+            assert_eq!(others.get(), 200_usize.div_ceil(run));
+        }
+    });
+}

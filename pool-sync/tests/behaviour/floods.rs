@@ -178,3 +178,23 @@ fn the_result_of_a_runs_last_task_implies_a_free_slot() {
         assert_eq!(pool.execute(|| ()).unwrap(), Admitted::Started);
     }
 }
+
+/// A worker that has just run dry is likely to be searching, and the answers then come from the inbox.
+#[test]
+fn answers_are_exact_just_after_a_task_has_ended() {
+    let _watchdog = watchdog();
+    for workers in [1, 2, 3].repeat(100) {
+        let pool = sized(workers).queue_capacity(1).build().unwrap();
+        let gate = Gate::new();
+        let last = pool.spawn(|| ()).unwrap();
+        while !last.is_finished() {
+            thread::yield_now();
+        }
+        assert_eq!(pool.execute(gate.waiter()).unwrap(), Admitted::Started);
+        (1..workers).for_each(|_| _ = pool.try_start(gate.waiter()).unwrap());
+        assert_eq!(refusal(pool.try_start(|| ())), Some(Reason::Busy));
+        assert_eq!(pool.try_execute(|| ()).unwrap(), Admitted::Queued);
+        assert_eq!(refusal(pool.try_execute(|| ())), Some(Reason::Full));
+        gate.await_arrivals(workers);
+    }
+}

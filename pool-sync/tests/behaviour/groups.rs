@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use pool_sync::{Admitted, Pool, Reason, is_interrupted};
+use pool_sync::{Admitted, Order, Pool, Reason, is_interrupted};
 
 use crate::nesting::inside;
 use crate::support::*;
@@ -153,4 +153,84 @@ fn a_large_group_is_joined_one_by_one_from_outside_or_inside() {
     let pool = Pool::new(1);
     assert_eq!(total(pool.handle()), (0..50_000).sum());
     assert_eq!(inside(&pool, total), (0..50_000).sum());
+}
+
+/// A group keeps its members in runs of up to 64 that no other submission came between.
+const RUNS: [usize; 6] = [1, 2, 63, 64, 65, 200];
+
+#[test]
+fn results_and_failures_find_their_members_among_other_tasks() {
+    let _watchdog = watchdog();
+    let fails = |number| number % 64 < 2 || number == 199;
+    for (run, order) in RUNS
+        .into_iter()
+        .flat_map(|n| [(n, Order::Fifo), (n, Order::Lifo)])
+    {
+        let pool = sized(1).order(order).build().unwrap();
+        let mut group = pool.group();
+        // The second round takes over the buffers of the first.
+        for _ in 0..2 {
+            pool.pause();
+            for number in 0..200 {
+                (number % run == 0).then(|| pool.execute(|| ()).unwrap());
+                group
+                    .spawn(move || (fails(number).then(boom), number).1)
+                    .unwrap();
+            }
+            pool.resume();
+            for left in (0..200).rev() {
+                let number = if order == Order::Fifo {
+                    199 - left
+                } else {
+                    left
+                };
+                let result = group.join_next().unwrap().ok();
+                assert_eq!(result, (!fails(number)).then_some(number));
+                assert_eq!(group.len(), left);
+            }
+        }
+    }
+}
+
+#[test]
+fn cancel_finds_the_members_that_are_left_among_other_tasks() {
+    let _watchdog = watchdog();
+    for (run, ended) in RUNS.into_iter().flat_map(|n| [(n, 0), (n, 64), (n, 70)]) {
+        let (pool, others) = (Pool::new(1), Counter::default());
+        let (gate, mut group) = (Gate::new(), pool.group());
+        pool.pause();
+        for number in 0..200 {
+            (number % run == 0).then(|| pool.execute(others.bumper()).unwrap());
+            let stop = (number == ended).then(|| gate.waiter());
+            group
+                .spawn(move || (stop.map(|wait| wait()), number).1)
+                .unwrap();
+        }
+        pool.execute(others.bumper()).unwrap();
+        pool.resume();
+        gate.await_arrivals(1);
+        (0..ended).for_each(|number| assert_eq!(group.join_next().unwrap().unwrap(), number));
+        group.cancel();
+        gate.open();
+        let results = group.join_all().into_iter().map(Result::ok);
+        assert!(results.eq((ended..200).map(|number| (number == ended).then_some(ended))));
+        assert_eq!(pool.shutdown().cancelled as usize, 199 - ended);
+        assert_eq!(others.get(), 200_usize.div_ceil(run) + 1);
+    }
+}
+
+#[test]
+fn a_task_hosts_all_of_its_members_and_no_task_between_them() {
+    let _watchdog = watchdog();
+    for run in RUNS {
+        inside(&Pool::new(1), move |pool| {
+            let (mut group, others) = (pool.group(), Counter::default());
+            for number in 0..200 {
+                (number % run == 0).then(|| pool.execute(others.bumper()).unwrap());
+                group.spawn(move || number).unwrap();
+            }
+            assert!(group.join_all().into_iter().map(Result::unwrap).eq(0..200));
+            assert_eq!(others.get(), 0);
+        });
+    }
 }

@@ -13,6 +13,7 @@ mod building;
 mod cancelling;
 mod captures;
 mod failed_starts;
+mod feeds;
 mod floods;
 mod global;
 mod groups;

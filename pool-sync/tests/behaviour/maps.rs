@@ -83,6 +83,19 @@ fn endless_input_is_pulled_at_most_a_window_ahead() {
     }
 }
 
+/// So a consumer may wait for what the next item does. The smallest items come closest to failing.
+#[test]
+fn a_map_stays_ahead_of_the_result_that_it_gives_out() {
+    let _watchdog = watchdog();
+    for window in [2, 4, 100].repeat(10) {
+        let pool = Pool::new(1);
+        let (items, pulled) = counted();
+        for number in pool.map(items, |n| n).window(window).take(300) {
+            assert!(pulled.get() > number + 1);
+        }
+    }
+}
+
 #[test]
 fn the_rest_of_the_window_works_behind_a_slow_item() {
     let _watchdog = watchdog();
@@ -289,6 +302,22 @@ fn a_scopes_maps_borrow() {
         Vec::from_iter(scope.map(text.split(','), str::trim))
     });
     assert_eq!((trimmed, numbers), (vec!["a", "b"], [2, 4, 6]));
+}
+
+/// The test is that this compiles: each map is dropped only at the end of its block.
+#[test]
+fn what_the_input_borrows_is_free_again_before_the_map_is_dropped() {
+    let _watchdog = watchdog();
+    let (pool, mut numbers) = (Pool::new(1), vec![1]);
+    let mut map = pool.map(numbers.iter().copied(), |n| n + 1);
+    let next = map.next();
+    numbers.extend(next);
+    pool.scope(|scope| {
+        let mut map = scope.map_init(numbers.iter().copied(), || 2, |step, n| n + *step);
+        let next = map.next();
+        numbers.extend(next);
+    });
+    assert_eq!(numbers, [1, 2, 3]);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::thread;
 
 use pool_sync::Pool;
 
+use crate::feeds;
 use crate::nesting::inside;
 use crate::support::*;
 
@@ -258,6 +259,46 @@ fn forgetting_a_map_is_safe_and_does_not_hang() {
         pool.shutdown();
         assert_eq!(begun.into_inner(), ended);
     }
+}
+
+/// While the other tasks run, no job of the scope is left, and only the feed keeps it from ending.
+#[test]
+fn forgetting_a_map_still_waits_for_an_item_in_its_feed_behind_other_tasks() {
+    let _watchdog = watchdog();
+    let (pool, drops) = (Pool::new(1), AtomicUsize::new(0));
+    let gate = Gate::new();
+    pool.scope(|scope| {
+        let items = feeds::backlog(&pool).map(|n| {
+            (n == feeds::ITEMS - 1).then(|| {
+                (0..20).for_each(|_| _ = pool.execute(gate.waiter()).unwrap());
+                slow_token(&drops)
+            })
+        });
+        let mut map = scope.map(items, drop).window(feeds::WIDE);
+        map.next().unwrap();
+        gate.await_arrivals(1);
+        mem::forget(map);
+        gate.open();
+    });
+    assert_eq!(drops.load(SeqCst), 1);
+}
+
+#[test]
+fn forgetting_a_map_amid_its_feed_still_waits_for_every_item() {
+    let _watchdog = watchdog();
+    let (pool, mut marks) = (Pool::new(1), vec![0; feeds::ITEMS]);
+    let gate = Gate::new();
+    let wait = gate.waiter();
+    pool.scope(|scope| {
+        let items = feeds::backlog(&pool).zip(&mut marks);
+        let map = scope.map(items, |(n, mark)| ((n == 200).then(&wait), *mark += n));
+        let mut map = map.window(feeds::WIDE);
+        map.next().unwrap();
+        gate.await_arrivals(1);
+        mem::forget(map);
+        gate.open();
+    });
+    assert!(marks.into_iter().eq(0..feeds::ITEMS));
 }
 
 #[test]

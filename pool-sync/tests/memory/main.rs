@@ -335,6 +335,57 @@ fn endless_maps_scopes_and_groups_stay_flat() {
     });
 }
 
+/// Maps `count` items, all of which are queued before the first starts. `queued` is called then.
+fn backlog<Item: Send + 'static>(
+    pool: &Pool,
+    count: usize,
+    item: impl Fn(usize) -> Item,
+    queued: impl Fn(),
+) -> impl Iterator<Item = ()> {
+    let gate = occupy(pool, 1);
+    let end = std::iter::from_fn(move || (queued(), gate.open(), None).2);
+    let map = pool.map((0..count).map(item).chain(end), drop);
+    map.window(usize::MAX)
+}
+
+#[test]
+fn a_maps_queued_item_takes_at_most_twice_its_size_and_no_allocation() {
+    // Just above a power of two, where a buffer that doubles is at its emptiest.
+    const ITEMS: usize = 70_000;
+    in_own_process(|| {
+        let pool = Pool::new(1);
+        let meter = Meter::start();
+        let queued =
+            || assert_at_most("bytes per queued item of 8", meter.bytes_held() / ITEMS, 17);
+        assert_eq!(backlog(&pool, ITEMS, |n| n as u64, queued).count(), ITEMS);
+        assert_at_most(
+            "allocations for 70,000 items",
+            meter.allocations(),
+            ITEMS / 200,
+        );
+        assert_at_most("bytes kept after the map", meter.bytes_held(), 64 * KIB);
+    });
+}
+
+#[test]
+fn a_finished_map_keeps_little_of_its_backlog() {
+    fn check<const N: usize>(unpacked: bool) {
+        let pool = Pool::new(1);
+        let meter = Meter::start();
+        let queued = || _ = unpacked.then(|| pool.stats());
+        let mut map = backlog(&pool, 40_000, |_| [1_u8; N], queued);
+        assert_eq!(map.by_ref().count(), 40_000);
+        let what = format!("bytes kept by a finished map over items of {N}");
+        assert_at_most(&what, meter.bytes_held(), 256 * KIB);
+    }
+    in_own_process(|| {
+        for unpacked in [false, true] {
+            check::<64>(unpacked);
+            check::<1000>(unpacked);
+        }
+    });
+}
+
 #[test]
 fn a_chain_of_tasks_stays_flat() {
     fn link(pool: Handle, left: u32, meter: Meter) {
