@@ -67,6 +67,17 @@ fn a_worker_that_goes_idle_later_gets_the_next_task_and_the_searcher_the_one_aft
 }
 
 #[test]
+fn none_begins_to_search_while_a_task_awaits_a_called_worker() {
+    let (mut core, [idle, called]) = running(2);
+    go_idle(&mut core, idle);
+    go_idle(&mut core, called);
+    submit(&mut core);
+    assert!(!core.can_search(idle));
+    assert!(matches!(core.next(called).0, Next::Run(..)));
+    assert!(core.can_search(idle));
+}
+
+#[test]
 fn a_pool_is_astir_while_a_worker_starts_runs_searches_or_is_called() {
     let mut core = Pool::new(Rules::new(1)).unwrap();
     assert!(!core.is_astir());

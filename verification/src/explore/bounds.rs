@@ -3,7 +3,8 @@
 //! Every exploration has every form of submission, finishing, panicking, a lost worker, cancelling,
 //! expiry, spurious wake-ups, standing by, the inbox, resizing, pausing and every kind of shutdown.
 //! The other features multiply each other's states, so each gets the full size in an exploration of
-//! its own, and they all meet at a smaller one. Searching and feeds join those that bear on them.
+//! its own, and they all meet at a smaller one. Searching and feeds are instead added to the
+//! smaller explorations, since they would make that meeting more than half as large again.
 
 use std::fmt;
 
@@ -149,7 +150,10 @@ impl Exploration {
                 it.search = true;
                 it.policies.keep_alive = EVERY_POLICY.keep_alive;
             }),
-            exploration("guests", &|it| (it.guests, it.hooks) = (size - 1, true)),
+            exploration("guests", &|it| {
+                (it.guests, it.hooks) = (size - 1, true);
+                (it.search, it.feed) = (true, true);
+            }),
             exploration("watchers", &|it| {
                 (it.watcher, it.unsettled, it.leavers) = (true, size - 1, size - 1);
                 it.queued = 1;
@@ -163,7 +167,6 @@ impl Exploration {
                 (it.submitters, it.guests, it.unsettled, it.leavers) = (1, 1, 1, 1);
                 (it.failed_starts, it.start_hook) = (true, true);
                 (it.hooks, it.watcher, it.reinforce) = (true, true, true);
-                (it.search, it.feed) = (true, true);
                 it.priorities = &[Priority::Normal, Priority::High];
             }),
         ]

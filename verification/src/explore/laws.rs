@@ -49,7 +49,7 @@ catalogue! {
         ComesToRest [3, 14] "each step that the pool owes brings it nearer to rest",
         NoNapAlone [3] "a task that could start is never left to the worker that stands by alone",
         OneStandsBy [3, 4] "only a called or searching worker stands by, one at a time, and beside another that runs or searches",
-        NewestSearches [3, 4] "only the worker most recently idle searches, and only until another goes idle",
+        NewestSearches [3, 4] "only the worker most recently idle searches, from when no task could start until another goes idle",
         IdleOnce [4] "the idle stack lists each idle worker once, in the order they went idle",
         DiscardedOnce [4] "only an idle or standby worker is called, only an idle one is dismissed, and it leaves",
         NewestIdleFirst [4] "the worker that is called is the one most recently idle, or else the standby",

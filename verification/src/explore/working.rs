@@ -111,7 +111,8 @@ impl World {
     pub fn search(&mut self, index: usize) {
         let id = self.workers[index].id;
         let newest = self.idle().next_back().is_some_and(|it| it.id == id);
-        self.require(Law::NewestSearches, newest && self.searcher().is_none());
+        let may = newest && self.searcher().is_none() && self.startable() == 0;
+        self.require(Law::NewestSearches, may);
         self.locked(|core| core.search(id));
         self.workers[index].phase = Phase::Searching;
     }

@@ -286,6 +286,7 @@ impl Reference {
     pub fn may_search(&self, at: usize) -> bool {
         self.idle.last() == Some(&self.workers[at].id)
             && self.searcher().is_none()
+            && self.tasks_lacking_a_worker() == 0
             && self.suits_inbox()
     }
 
