@@ -3,13 +3,14 @@
 
 use std::cell::Cell;
 use std::io;
+use std::panic::Location;
 use std::time::Duration;
 
 pub use checker::{
     AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Mutex, MutexGuard, Thread, now,
     per_thread, threshold,
 };
-use checker::{Fault, inject, reach};
+use checker::{Fault, counts_turns, inject, reach, steps_taken, times_reached};
 pub use std::sync::atomic::Ordering;
 pub use std::time::Instant;
 
@@ -19,6 +20,9 @@ const SOON: Duration = Duration::from_secs(1);
 
 /// Only a worker that stands by waits for less than this.
 const NAP: Duration = Duration::from_millis(1);
+
+/// A submitter spins for fewer pauses than this at a closed inbox, and for more at a full one.
+const BRIEF: u32 = 64;
 
 pub struct Condvar {
     inner: checker::Condvar,
@@ -130,48 +134,85 @@ pub fn cores() -> usize {
 }
 
 per_thread! {
-    static HAS_YIELDED: Cell<bool> = const { Cell::new(false) };
+    /// How many steps this thread had taken at its last look in vain, and at its last yield.
+    static MISSED_AT: Cell<Option<usize>> = const { Cell::new(None) };
+    static YIELDED_AT: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
-/// A spin is one look, and the rounds that follow a yield make none. Looks that miss change
-/// nothing, and the checker tries the one at every point where a later look could have hit.
+/// A spin is one look, and its later rounds make none. Looks that miss change nothing, and the
+/// checker tries the one at every point where a later look could have hit.
+///
+/// A searcher's look does change something if it leads to the core, and so is followed by another.
 pub fn spin_until(_pauses: u32, mut done: impl FnMut() -> bool) -> bool {
-    if HAS_YIELDED.with(Cell::take) {
+    if has_just_missed() {
         return false;
     }
+    let asked = times_reached(CORE_LOCKED);
     let hit = done();
     reach(if hit { "a spin hits" } else { "a spin misses" });
+    if !hit && times_reached(CORE_LOCKED) == asked {
+        MISSED_AT.with(|at| at.set(Some(steps_taken())));
+    }
     hit
 }
 
-pub fn yield_now() -> bool {
-    HAS_YIELDED.with(|has| has.set(true));
-    false
+fn has_just_missed() -> bool {
+    MISSED_AT.with(Cell::get) == Some(steps_taken())
 }
+
+/// Of several yields with no step between them, the first stands for all.
+#[track_caller]
+pub fn yield_now() -> bool {
+    let steps = Some(steps_taken());
+    if YIELDED_AT.with(|at| at.replace(steps)) == steps {
+        return false;
+    }
+    reach("a thread yields");
+    let is_lost = inject(Fault::LostSlice);
+    if is_lost {
+        MISSED_AT.with(Cell::take);
+    }
+    is_lost
+}
+
+const CORE_LOCKED: &str = "the core is locked";
 
 /// Waiting for a lull only delays the lock, as the checker may do anyway.
 ///
-/// A pool has two, for its core and its inbox. Their use shows which paths an execution takes.
+/// A pool has two, for its core and its inbox. Which file uses them, and how, shows which paths an
+/// execution takes.
 pub struct BatchingMutex<T> {
     mutex: Mutex<T>,
+    turns: Hint,
     is_inbox: bool,
 }
 
 impl<T> BatchingMutex<T> {
     #[track_caller]
     pub fn new(value: T) -> Self {
+        let is_inbox = std::any::type_name::<T>().contains("::Door<");
+        let on_write = if is_inbox {
+            on_inbox_write
+        } else {
+            on_core_write
+        };
         Self {
-            mutex: Mutex::new(value),
-            is_inbox: std::any::type_name::<T>().contains("::Door<"),
+            mutex: Mutex::observed(value, on_write),
+            turns: Hint::default(),
+            is_inbox,
         }
     }
 
     #[track_caller]
     pub fn lock(&self) -> MutexGuard<'_, T> {
-        if !self.is_inbox {
-            reach("the core is locked");
-        }
-        self.mutex.lock()
+        reach(if self.is_inbox {
+            "the inbox is locked"
+        } else {
+            CORE_LOCKED
+        });
+        let guard = self.mutex.lock();
+        self.turns.set(self.turns.get() + u32::from(counts_turns()));
+        guard
     }
 
     #[track_caller]
@@ -181,17 +222,46 @@ impl<T> BatchingMutex<T> {
 
     pub fn await_lull(&self) {}
 
+    #[track_caller]
     pub fn await_run(&self, _since: u32, _count: u32) {
-        if self.is_inbox {
-            reach("a worker goes to the inbox for tasks");
-        }
+        reach(match is_searcher(Location::caller()) {
+            true => "a searcher has news",
+            false => "a worker goes to the inbox for tasks",
+        });
     }
 
-    pub fn await_turn(&self, _since: u32, _pauses: u32) {
-        reach("a submitter gives the inbox a moment to get room");
+    pub fn await_turn(&self, _since: u32, pauses: u32) {
+        reach(match pauses < BRIEF {
+            true => "a submitter gives the inbox a moment to open",
+            false => "a submitter gives the inbox a moment to get room",
+        });
     }
 
+    /// Only a searcher reads this without the lock. It takes the lock here, uncounted, so that the
+    /// checkers try its look before and after each turn.
+    #[track_caller]
     pub fn turns(&self) -> u32 {
-        0
+        if counts_turns() && is_searcher(Location::caller()) {
+            let _guard = self.mutex.lock();
+            reach("a searcher looks");
+            return self.turns.get();
+        }
+        self.turns.get()
+    }
+}
+
+fn is_searcher(at: &Location<'_>) -> bool {
+    at.file().ends_with("searching.rs")
+}
+
+fn on_inbox_write(at: &Location<'_>) {
+    if at.file().ends_with("feed.rs") {
+        reach("an item is fed");
+    }
+}
+
+fn on_core_write(at: &Location<'_>) {
+    if at.file().ends_with("standby.rs") {
+        reach("a worker stands by");
     }
 }

@@ -18,7 +18,8 @@ usage: models list
        models shuttle SCENARIO [--show EXECUTION]
 
 POOL_MODELS_DEPTH=N allows N more preemptions, and runs 10^N times the schedules.
-Above 0, loom also runs each scenario with the fast paths' thresholds lowered.";
+Above 0, loom also runs each scenario with the fast paths' thresholds lowered, and lets
+every searching worker see news.";
 
 /// Shuttle's schedules of each kind, at the size that loom runs and at the larger one.
 const SCHEDULES: [usize; 2] = [1_000, 10_000];
@@ -59,7 +60,11 @@ fn run(mut arguments: Arguments) -> Result<(), Box<dyn Error>> {
                 show,
             );
         }
-        ["shuttle", name] => check(find(name)?, Plan::shuttle(depth)?, show),
+        ["shuttle", name] => {
+            let scenario = find(name)?;
+            let plan = Plan::shuttle(depth, scenario.is_narrow)?;
+            check(scenario, plan, show);
+        }
         _ => return Err("no such command".into()),
     }
     Ok(())
@@ -75,7 +80,8 @@ struct Plan {
     checker: &'static str,
     /// Each search, and whether it is of the larger size.
     searches: Vec<(Search, bool)>,
-    /// Whether any scenario may have its thresholds lowered, and not only one that asks.
+    /// Whether any scenario may have its thresholds lowered and its turns counted, and not only one
+    /// that asks.
     varies_thresholds: bool,
     bound: String,
     /// What a command needs, before and after, to come to the same plan.
@@ -98,9 +104,10 @@ impl Plan {
         }
     }
 
-    fn shuttle(depth: u8) -> Result<Self, &'static str> {
+    fn shuttle(depth: u8, is_narrow: bool) -> Result<Self, &'static str> {
         let scaled = |count: usize| 10_usize.checked_pow(depth.into())?.checked_mul(count);
-        let [Some(small), Some(large)] = SCHEDULES.map(scaled) else {
+        let counts = SCHEDULES.map(|count| if is_narrow { count / 2 } else { count });
+        let [Some(small), Some(large)] = counts.map(scaled) else {
             return Err("POOL_MODELS_DEPTH is too large");
         };
         let both = |count, large| [(Search::Random(count), large), (Search::Pct(count), large)];
@@ -134,6 +141,7 @@ fn check(scenario: Scenario, plan: Plan, show: Option<u64>) {
     let summary = checker::explore(&searches, labels, show, move |search| {
         if plan.varies_thresholds {
             checker::vary_thresholds();
+            checker::count_turns();
         }
         block_on(body(Setup::new(runtime, large[search])));
     });

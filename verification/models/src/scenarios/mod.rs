@@ -18,6 +18,7 @@ macro_rules! scenarios {
                     promises: promises.clone(),
                     runtime: crate::kit::Runtime::$runtime,
                     preemptions: scenarios!(@bound $bound),
+                    is_narrow: false,
                     body: |setup| Box::pin($name(setup)),
                 });)+
             )*
@@ -32,6 +33,7 @@ mod arena;
 mod batches;
 mod cancelling;
 mod failed_starts;
+mod feed;
 mod inbox;
 mod limit;
 mod maps;
@@ -42,6 +44,7 @@ mod panics;
 mod reentry;
 mod results;
 mod scopes;
+mod search;
 mod shutdown;
 mod standby;
 mod time_limits;
@@ -52,6 +55,8 @@ pub struct Scenario {
     pub promises: String,
     pub runtime: Runtime,
     pub preemptions: Option<usize>,
+    /// It begins at the race that it is about, and so gets half of shuttle's schedules.
+    pub is_narrow: bool,
     pub body: fn(Setup) -> Boxed<()>,
 }
 
@@ -76,5 +81,10 @@ pub fn all() -> impl Iterator<Item = Scenario> {
         arena::all,
         mixes::all,
     ];
-    files.into_iter().flat_map(|file| file())
+    let narrow = search::all().into_iter().chain(feed::all());
+    let narrow = narrow.map(|scenario| Scenario {
+        is_narrow: true,
+        ..scenario
+    });
+    files.into_iter().flat_map(|file| file()).chain(narrow)
 }

@@ -25,9 +25,9 @@ scenarios! {
 }
 
 /// What one task borrows. It is written when the task runs, and again when it is dropped.
-struct Borrowed(Plain);
+pub(super) struct Borrowed(pub Plain);
 
-struct Loan<'a>(&'a Plain);
+pub(super) struct Loan<'a>(&'a Plain);
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
@@ -37,12 +37,12 @@ impl Drop for Loan<'_> {
 }
 
 impl Borrowed {
-    fn several(count: usize) -> Vec<Self> {
+    pub fn several(count: usize) -> Vec<Self> {
         (0..count).map(|_| Self(Plain::new())).collect()
     }
 
     /// The loan is the task's result, so it is dropped as late as anything of the task's can be.
-    fn task<'a>(&'a self, pool: &Pool) -> impl FnOnce() -> Loan<'a> + Send + use<'a> {
+    pub fn task<'a>(&'a self, pool: &Pool) -> impl FnOnce() -> Loan<'a> + Send + use<'a> {
         let loan = pool.offer(Loan(&self.0));
         move || {
             loan.0.bump();
@@ -51,7 +51,7 @@ impl Borrowed {
     }
 
     #[track_caller]
-    fn assert_returned(all: &[Self]) {
+    pub fn assert_returned(all: &[Self]) {
         let done = all.iter().all(|borrowed| borrowed.0.get() == 2);
         assert!(
             done,

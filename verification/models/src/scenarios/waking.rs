@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use checker::{Fault, allow, sometimes};
+use checker::{Fault, allow, prepare, sometimes, times_reached};
 
-use crate::kit::{Gate, Join, Pool, Runtime, Setup, race};
+use crate::kit::{Gate, Held, Join, Pool, Runtime, Setup, race};
 
 scenarios! {
     a_submit_wakes_a_worker_that_is_parking [P3 P4] Sync: 3;
@@ -16,6 +16,7 @@ scenarios! {
     idle_workers_wake_each_other [P3 P4] Sync: 2;
     a_slow_start_hook_holds_back_no_other_worker [P3] Sync: 4;
     waiting_submitters_get_the_room_that_a_finish_frees [P2 P3] Sync: 5, Async: unbounded;
+    a_submitter_that_gives_way_still_gets_room [P2 P3] Sync: 2;
     expiry_stops_at_the_minimum [P4 P14] Sync: 2;
 }
 
@@ -126,6 +127,37 @@ async fn waiting_submitters_get_the_room_that_a_finish_frees(s: Setup) {
     })
     .await;
     pool.finish().await;
+}
+
+/// Before a queue of four or more, a submitter yields. The worker may empty the queue meanwhile.
+async fn a_submitter_that_gives_way_still_gets_room(s: Setup) {
+    let pool = s.bounded_pool(1, 4);
+    let held = prepare(async {
+        let held = Held::spawn(&s, &pool, async {}).await.running().await;
+        for task in s.tasks(4) {
+            pool.admit(task).await;
+        }
+        held
+    })
+    .await;
+    held.release();
+    allow(Fault::LostSlice, 1);
+    for task in s.tasks(s.size(1, 2)) {
+        let marks = ["a thread yields", "a spin misses"];
+        let before = marks.map(times_reached);
+        pool.admit(task).await;
+        let [yielded, spun] = [0, 1].map(|n| times_reached(marks[n]) != before[n]);
+        let gave_way = yielded && !spun;
+        sometimes("a submitter gives way", gave_way);
+        let lost = times_reached("a lost time slice is injected") != 0;
+        sometimes("giving way loses a time slice", gave_way && lost);
+    }
+    allow(Fault::LostSlice, 0);
+    assert_eq!(
+        pool.finish().await.rejected,
+        0,
+        "P2: a task was refused instead of waiting"
+    );
 }
 
 /// Every timed wait runs out, so only the rules keep the last worker.

@@ -25,6 +25,8 @@ pub enum Fault {
     FailedStart,
     /// An executor drops a worker that it had taken.
     DroppedWorker,
+    /// A thread that yields is kept off its core for a time slice.
+    LostSlice,
 }
 
 impl Fault {
@@ -34,6 +36,7 @@ impl Fault {
             Self::SpuriousWake => "spurious wake-up",
             Self::FailedStart => "failed start",
             Self::DroppedWorker => "dropped worker",
+            Self::LostSlice => "lost time slice",
         }
     }
 
@@ -43,6 +46,7 @@ impl Fault {
             Self::SpuriousWake => "a spurious wake-up is injected",
             Self::FailedStart => "a failed start is injected",
             Self::DroppedWorker => "a dropped worker is injected",
+            Self::LostSlice => "a lost time slice is injected",
         }
     }
 }
@@ -55,8 +59,8 @@ type Plan = BTreeSet<Point>;
 #[derive(Default)]
 pub(crate) struct Faults {
     /// By fault: how many more may strike, and how many have.
-    allowed: [usize; 4],
-    struck: [usize; 4],
+    allowed: [usize; 5],
+    struck: [usize; 5],
     /// By thread, how many questions it has asked.
     asked: BTreeMap<usize, u32>,
     yeses: usize,

@@ -27,6 +27,7 @@ pub(crate) struct Execution {
     pub after_unlock: Option<Rc<Switch>>,
     may_leak: bool,
     low_thresholds: bool,
+    counts_turns: bool,
     clock: Option<Instant>,
 }
 
@@ -34,6 +35,7 @@ pub(crate) struct Execution {
 pub(crate) struct ThreadRecord {
     pub name: String,
     pub locks_held: usize,
+    pub steps_taken: usize,
     pub locals: Locals,
     /// The outcomes that it has come to, with repeats.
     pub reached: Vec<&'static str>,
@@ -41,6 +43,13 @@ pub(crate) struct ThreadRecord {
     pub pending: Option<Step>,
     /// Made and written as the thread ends.
     pub end: Option<Rc<Watch>>,
+}
+
+impl ThreadRecord {
+    pub fn times_reached(&self, outcome: &str) -> usize {
+        let reached = self.reached.iter();
+        reached.filter(|&&other| other == outcome).count()
+    }
 }
 
 pub(crate) struct ObjectRecord {
@@ -112,11 +121,17 @@ pub(crate) fn step<T>(
     let freed = with(|execution| {
         execution.current = step.thread;
         execution.me().pending = None;
+        execution.me().steps_taken += 1;
         execution.steps.push(step);
         matches!(target, Target::Object(id) if !execution.objects[id].alive)
     });
     assert!(!freed, "use after free");
     value
+}
+
+/// How many steps this thread has asked the checker for. No other thread runs while it stays the same.
+pub fn steps_taken() -> usize {
+    with(|execution| execution.me().steps_taken)
 }
 
 /// Keeps a primitive on the execution's list of live objects.
@@ -177,6 +192,17 @@ pub fn lower_thresholds() {
 pub fn threshold(count: u32) -> u32 {
     let is_low = with(|execution| execution.low_thresholds);
     if is_low { 1 } else { count }
+}
+
+/// For the rest of this execution, a searching worker can see that the inbox has been locked.
+/// Otherwise every search runs its course, which leaves loom a fifth fewer executions to make.
+pub fn count_turns() {
+    with(|execution| execution.counts_turns = true);
+}
+
+/// Whether [`count_turns`] has been called in this execution.
+pub fn counts_turns() -> bool {
+    with(|execution| execution.counts_turns)
 }
 
 /// Fails unless this thread holds no lock. All of a scenario's user code begins with it.

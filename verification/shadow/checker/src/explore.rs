@@ -138,9 +138,14 @@ pub fn reach(outcome: &'static str) {
 
 /// How often this thread has come to `outcome` in this execution.
 pub fn times_reached(outcome: &str) -> usize {
+    execution::with(|execution| execution.me().times_reached(outcome))
+}
+
+/// How often any thread has come to `outcome` in this execution.
+pub fn times_any_reached(outcome: &str) -> usize {
     execution::with(|execution| {
-        let reached = execution.me().reached.iter();
-        reached.filter(|&&other| other == outcome).count()
+        let threads = execution.threads.iter();
+        threads.map(|thread| thread.times_reached(outcome)).sum()
     })
 }
 

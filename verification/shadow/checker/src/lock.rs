@@ -16,6 +16,7 @@ pub struct Mutex<T> {
     raw: Raw,
     /// Taken only by the holder of `raw`, so never contended.
     data: std::sync::Mutex<T>,
+    on_write: fn(Place),
 }
 
 /// Access to what a [`Mutex`] guards.
@@ -100,8 +101,17 @@ impl<T> Mutex<T> {
     /// An unlocked lock around `value`.
     #[track_caller]
     pub fn new(value: T) -> Self {
-        let (raw, data) = (Raw::new(), value.into());
-        Self { raw, data }
+        Self::observed(value, |_| ())
+    }
+
+    /// One that tells `on_write` of each place that borrows the value mutably.
+    #[track_caller]
+    pub fn observed(value: T, on_write: fn(&'static Location<'static>)) -> Self {
+        Self {
+            raw: Raw::new(),
+            data: value.into(),
+            on_write,
+        }
     }
 
     /// The value, for an owner that nobody can race with.
@@ -146,7 +156,9 @@ impl<T> Deref for MutexGuard<'_, T> {
 }
 
 impl<T> DerefMut for MutexGuard<'_, T> {
+    #[track_caller]
     fn deref_mut(&mut self) -> &mut T {
+        (self.mutex.on_write)(Location::caller());
         &mut self.held.as_mut().expect("the lock is held").0
     }
 }
