@@ -17,15 +17,15 @@ pub(crate) trait Cancellable: Any + Send + Sync {
 /// What a running task has to look at, to know whether it is cancelled.
 struct Flags {
     own: Option<Arc<dyn Cancellable>>,
-    /// The task's index in `cutoff`, if it is a member of a group or a map.
-    index: Option<u64>,
+    /// The task is a member of a group or a map, with `INDEX` in `cutoff`.
+    is_member: bool,
     /// It stays after the task, as the next one is likely to have the same.
     cutoff: Option<Arc<Cutoff>>,
 }
 
 const NO_FLAGS: Flags = Flags {
     own: None,
-    index: None,
+    is_member: false,
     cutoff: None,
 };
 
@@ -34,6 +34,7 @@ per_thread! {
     /// destructor, so it still answers inside the destructors of other thread-locals.
     static ROLE: Cell<(usize, Option<WorkerId>)> = const { Cell::new((0, None)) };
     static POOL: RefCell<Option<Arc<Shared<Threads>>>> = const { RefCell::new(None) };
+    static INDEX: Cell<u64> = const { Cell::new(0) };
     static FLAGS: RefCell<Flags> = const { RefCell::new(NO_FLAGS) };
 }
 
@@ -49,10 +50,14 @@ per_thread! {
 #[must_use]
 pub fn is_interrupted() -> bool {
     let cancelled = FLAGS.try_with(|flags| {
-        let Flags { own, index, cutoff } = &*flags.borrow();
-        let member = index.zip(cutoff.as_ref());
+        let Flags {
+            own,
+            is_member,
+            cutoff,
+        } = &*flags.borrow();
+        let cutoff = cutoff.as_ref().filter(|_| *is_member);
         own.as_ref().is_some_and(|own| own.is_cancelled())
-            || member.is_some_and(|(index, cutoff)| cutoff.is_raised(index))
+            || cutoff.is_some_and(|cutoff| cutoff.is_raised(INDEX.with(Cell::get)))
     });
     let aborted =
         POOL.try_with(|pool| pool.borrow().as_ref().is_some_and(|pool| pool.is_aborted()));
@@ -85,22 +90,31 @@ pub(crate) fn with_own_flag<C: Cancellable, T>(
 /// Like [`with_own_flag`], for the member of a group or a map that has `index`.
 #[inline(always)]
 pub(crate) fn with_member_flag<T>(cutoff: &Arc<Cutoff>, index: u64, task: impl FnOnce() -> T) -> T {
+    set_member(index);
     change_flags(|flags| {
-        flags.index = Some(index);
+        flags.is_member = true;
         let last = flags.cutoff.as_ref();
         if !last.is_some_and(|last| Arc::ptr_eq(last, cutoff)) {
             flags.cutoff = Some(cutoff.clone());
         }
     });
     let value = task();
-    change_flags(|flags| flags.index = None);
+    change_flags(|flags| flags.is_member = false);
     value
+}
+
+/// Within [`with_member_flag`], goes on to another member.
+#[inline(always)]
+pub(crate) fn set_member(index: u64) {
+    INDEX.with(|current| current.set(index));
 }
 
 /// Runs one task in the midst of another, whose flag it must neither see nor disturb.
 pub(crate) fn with_flags_aside(task: impl FnOnce()) {
     let outer = FLAGS.try_with(|flags| flags.replace(NO_FLAGS));
+    let index = INDEX.with(Cell::get);
     task();
+    set_member(index);
     let _ = outer.map(|outer| FLAGS.try_with(|flags| flags.replace(outer)));
 }
 

@@ -12,18 +12,18 @@ use crate::common::{
     Batch, Details, Ending, Feed, Guarded, Job, Key, Member, Members, Place, Runs, Shared,
 };
 use crate::function::Function;
-use crate::task;
 use crate::worker::Threads;
+use crate::{current, task};
 
-/// A map feeds once this many of its items have been accepted with no other task between them.
-/// Any other submission ends a feed, at the cost of making the jobs after all.
+/// A map feeds once this many of its items have been accepted with no other task between them, and as
+/// many are out. Any other submission ends a feed, at the cost of making the jobs after all.
 const STREAK: u32 = 128;
 
 /// Larger items are not fed. They would gain little, and be copied from buffer to buffer.
 const LARGEST: usize = 64;
 
-/// An empty buffer keeps room for this many items.
-const KEPT: usize = 1024;
+/// A worker copies this many items at once, at most, and an empty buffer keeps room for as many.
+const RUN: usize = 1024;
 
 /// The most bytes of a buffer to get ready at once.
 const WARM: usize = 4096;
@@ -70,22 +70,74 @@ impl Home<'static> for () {
 pub(crate) struct Source<Item, F> {
     f: F,
     /// Those that the core has taken in, under its lock.
-    front: Guarded<Items<Item>>,
+    front: Guarded<Front<Item>>,
     /// Those that follow, under the inbox's lock.
-    back: Guarded<Items<Item>>,
+    back: Guarded<Back<Item>>,
 }
 
-/// Items with consecutive indices.
-struct Items<Item> {
+struct Front<Item> {
+    /// The index of the first. The others follow without a gap.
+    index: u64,
     items: VecDeque<Item>,
-    /// The index after the last.
-    end: u64,
+    /// Later ones, still in the buffer that the consumer wrote.
+    fetched: VecDeque<Item>,
 }
 
-impl<Item> Items<Item> {
-    fn new() -> Self {
-        let items = VecDeque::new();
-        Self { items, end: 0 }
+struct Back<Item> {
+    /// The index of the last.
+    index: u64,
+    items: VecDeque<Item>,
+}
+
+impl<Item> Front<Item> {
+    #[inline(always)]
+    fn is_empty(&self) -> bool {
+        self.items.is_empty() && self.fetched.is_empty()
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) -> (u64, Item) {
+        if self.items.is_empty() {
+            self.copy_in();
+        }
+        self.index += 1;
+        let item = self.items.pop_front();
+        (self.index - 1, item.expect("the core counts fed items"))
+    }
+
+    /// A copy overlaps the cache misses, which would otherwise come one by one.
+    #[cold]
+    fn copy_in(&mut self) {
+        let count = self.fetched.len().min(RUN);
+        if count == self.fetched.len() {
+            self.items.append(&mut self.fetched);
+            self.fetched.shrink_to(RUN);
+        } else {
+            self.items.extend(self.fetched.drain(..count));
+        }
+    }
+
+    fn fetch(&mut self, back: &mut Back<Item>) {
+        if self.is_empty() {
+            self.index = back.index + 1 - back.items.len() as u64;
+        }
+        if self.fetched.is_empty() {
+            mem::swap(&mut self.fetched, &mut back.items);
+        } else {
+            self.fetched.append(&mut back.items);
+            back.items.shrink_to(RUN);
+        }
+    }
+}
+
+impl<Item> Back<Item> {
+    #[inline(always)]
+    fn push(&mut self, index: u64, item: Item) {
+        if self.items.is_empty() {
+            self.warm();
+        }
+        self.items.push_back(item);
+        self.index = index;
     }
 
     /// See [`warmed`].
@@ -93,16 +145,6 @@ impl<Item> Items<Item> {
     fn warm(&mut self) {
         let count = self.items.capacity().min(WARM / size_of::<Item>().max(1));
         self.items = warmed(mem::take(&mut self.items), count);
-    }
-
-    #[inline(always)]
-    fn pop(&mut self) -> (u64, Item) {
-        let index = self.end - self.items.len() as u64;
-        let item = self.items.pop_front();
-        if self.items.is_empty() {
-            self.items.shrink_to(KEPT);
-        }
-        (index, item.expect("the core counts fed items"))
     }
 }
 
@@ -112,22 +154,25 @@ pub(crate) struct Feeder<Item, F: Function<Item>, H> {
     home: H,
     source: Arc<Source<Item, F>>,
     sinks: Calls<Item, F, H>,
-    last: Option<Ticket>,
-    streak: usize,
 }
 
 impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feeder<Item, F, H> {
     pub fn new(batch: &Batch<Threads, F::Output>, f: F, home: H) -> Self {
-        let front = batch.pool.locks.guard(Items::new());
-        let back = batch.pool.locks.guard_in_inbox(Items::new());
+        let front = batch.pool.locks.guard(Front {
+            index: 0,
+            items: VecDeque::new(),
+            fetched: VecDeque::new(),
+        });
+        let back = batch.pool.locks.guard_in_inbox(Back {
+            index: 0,
+            items: VecDeque::new(),
+        });
         let source = Arc::new(Source { f, front, back });
         Self {
             pool: batch.pool.clone(),
             sinks: batch.members_sharing((source.clone(), home.clone())),
             home,
             source,
-            last: None,
-            streak: 0,
         }
     }
 
@@ -143,35 +188,25 @@ impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feeder<Item, F, H
             let Some(item) = input.next() else {
                 return false;
             };
-            batch.add(self.submit(item, batch.next_index(), batch.len()));
+            batch.add(self.submit(item, batch.next_index(), batch.streak()));
         }
         true
     }
 
     /// Returns the item's ticket if the pool accepted it.
     #[inline(always)]
-    fn submit(&mut self, item: Item, index: u64, out: usize) -> Option<Ticket> {
+    fn submit(&mut self, item: Item, index: u64, streak: u64) -> Option<Ticket> {
         let details = self.pool.details(None, false);
         let ticket = if size_of::<Item>() <= LARGEST
             && details.is_none()
-            && self.streak.min(out) >= threshold(STREAK) as usize
+            && streak >= threshold(STREAK).into()
             && let Some((ticket, mut door)) = self.pool.locks.feed(self.name(), || self.feed())
         {
-            let back = self.source.back.open(&mut door.key);
-            if back.items.is_empty() {
-                back.warm();
-            }
-            back.items.push_back(item);
-            back.end = index + 1;
+            self.source.back.open(&mut door.key).push(index, item);
             ticket
         } else {
             self.submit_job(item, index, details)?
         };
-        let follows = self
-            .last
-            .replace(ticket)
-            .is_some_and(|last| ticket.follows(last));
-        self.streak = self.streak.saturating_add(1) * usize::from(follows);
         self.home.accepted(ticket);
         Some(ticket)
     }
@@ -198,10 +233,7 @@ struct Fed<Item, F: Function<Item>, H>(Calls<Item, F, H>);
 impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feed<Threads> for Fed<Item, F, H> {
     fn advance(&self, core: &mut Key, inbox: &mut Key) {
         let Source { front, back, .. } = &*self.0.shared().0;
-        let (front, back) = (front.open(core), back.open(inbox));
-        front.end = back.end;
-        front.items.append(&mut back.items);
-        back.items.shrink_to(KEPT);
+        front.open(core).fetch(back.open(inbox));
     }
 
     fn oldest(&mut self, core: &mut Key) -> Job<Threads> {
@@ -215,52 +247,56 @@ impl<Item: Send, F: Function<Item>, H: Send + Sync> Runs<Input<Item>, Call<Item,
 {
     #[inline(always)]
     fn start(
-        Input(mut item): Input<Item>,
+        Input(item): Input<Item>,
         mut sink: Call<Item, F, H>,
         mut details: Option<Details>,
         ending: &mut Ending<'_, Self>,
     ) {
         ending.held.before_task();
         Details::start(&mut details);
-        let mut state = None;
-        let result = loop {
-            let call = || sink.shared().0.f.call(&mut state, item);
-            match sink.as_member(|| task::attempt(&details, call)) {
-                Ok(value) if details.is_none() => match go_on(&sink, value, ending) {
-                    Ok(next) => (sink.index, item) = next,
-                    Err(value) => break Ok(value),
-                },
-                result => break result,
-            }
-        };
+        let (mut state, mut index) = (None, sink.index);
+        // The place keeps the first item's ticket, which matters only to a task with details.
+        let goes_on = details.is_none() && matches!(ending.place, Place::Worker(..));
+        let result = sink.as_member(|| {
+            task::attempt(&details, || {
+                if goes_on {
+                    run_on(&sink, item, &mut index, &mut state, ending.pool)
+                } else {
+                    sink.shared().0.f.call(&mut state, item)
+                }
+            })
+        });
+        ending.tasks += index - sink.index;
+        sink.index = index;
         sink.shared().0.f.put_back(state);
         ending.conclude(sink, result, details);
     }
 }
 
-/// Ends an item and starts the next in one step, if that is of the same feed.
+/// Runs an item and, for as long as the next task is of the same feed, ends one and starts the next
+/// in one step. Returns the value of the last, and leaves its `index`.
 #[inline(always)]
-fn go_on<Item: Send, F: Function<Item>, H: Send + Sync>(
+fn run_on<Item: Send, F: Function<Item>, H: Send + Sync>(
     sink: &Call<Item, F, H>,
-    value: F::Output,
-    ending: &mut Ending<'_, Threads>,
-) -> Result<(u64, Item), F::Output> {
-    let Place::Worker(_, ticket) = &mut ending.place else {
-        return Err(value);
-    };
-    let front = &sink.shared().0.front;
-    let mut core = ending.pool.locks.lock_to_finish();
-    if front.open(&mut core.key).items.is_empty() {
-        return Err(value);
+    mut item: Item,
+    index: &mut u64,
+    state: &mut Option<F::State>,
+    pool: &Shared<Threads>,
+) -> F::Output {
+    let (Source { f, front, .. }, mailbox) = (&*sink.shared().0, sink.mailbox());
+    loop {
+        let value = f.call(state, item);
+        let mut core = pool.locks.lock_to_finish();
+        let (core_only, key) = core.split();
+        let items = front.open(key);
+        if items.is_empty() || core_only.finish_into_feed().is_none() {
+            return value;
+        }
+        let ended = *index;
+        (*index, item) = items.pop();
+        let consumer = mailbox.post(key, ended, Ok(value));
+        drop(core);
+        pool.wake(consumer);
+        current::set_member(*index);
     }
-    let Some(next_ticket) = core.finish_into_feed() else {
-        return Err(value);
-    };
-    *ticket = next_ticket;
-    let next = front.open(&mut core.key).pop();
-    let consumer = sink.post(&mut core.key, Ok(value));
-    drop(core);
-    ending.tasks += 1;
-    ending.pool.wake(consumer);
-    Ok(next)
 }

@@ -1,5 +1,6 @@
 //! The consumer's side of a group or a map: which tasks are out, and their results as they come.
 
+use std::collections::VecDeque;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::Waker;
@@ -99,6 +100,13 @@ impl<R: Runtime, T> Batch<R, T> {
         self.members.next_index()
     }
 
+    /// How many of the latest members were accepted with no other task between them, or how many
+    /// are out if that is fewer.
+    #[inline]
+    pub(crate) fn streak(&self) -> u64 {
+        self.members.streak().min(self.len() as u64)
+    }
+
     #[inline(always)]
     pub fn add(&mut self, ticket: Option<Ticket>) {
         self.members.add(ticket);
@@ -119,11 +127,19 @@ impl<R: Runtime, T> Batch<R, T> {
                 self.collect(waker);
             }
             let (index, result) = self.collected.pop()?;
-            if self.members.remove(index) {
+            if self.members.remove(index..index + 1) {
                 return Some((index, result));
             }
             // The member was given up on.
             self.pool.dispose(result);
+        }
+    }
+
+    /// Takes a run of a map's values that has been collected. See [`Results::pop_run`].
+    #[inline]
+    pub(super) fn take_run(&mut self, wanted: Option<u64>, into: &mut VecDeque<T>) {
+        if let Some(indices) = self.collected.pop_run(wanted, into) {
+            self.members.remove(indices);
         }
     }
 

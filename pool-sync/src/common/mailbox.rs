@@ -15,10 +15,10 @@ use crate::current;
 /// A consumer takes about this many results at once, at most, if it keeps up.
 pub(super) const HAUL: usize = 512;
 
-pub(super) struct Mailbox<R: Runtime, T> {
+pub(crate) struct Mailbox<R: Runtime, T> {
     /// Under the pool's lock, which a task that ends has anyway.
     inner: Guarded<Inner<T>>,
-    pub arrivals: Arrivals,
+    pub(super) arrivals: Arrivals,
     /// Written under the pool's lock, and read outside it as a hint.
     closed: AtomicBool,
     cutoff: Arc<Cutoff>,
@@ -77,7 +77,7 @@ impl<R: Runtime, T> Mailbox<R, T> {
 
     /// Swaps every result for `empty`, if there are `quorum`. If not, `waker` is woken once there are.
     /// Returns how many have been taken in all.
-    pub fn collect(
+    pub(super) fn collect(
         &self,
         pool: &Shared<R>,
         empty: &mut Results<T>,
@@ -98,6 +98,28 @@ impl<R: Runtime, T> Mailbox<R, T> {
         inner.taken
     }
 
+    /// Delivers a result to a mailbox that is not closed, and returns the consumer to wake.
+    #[inline(always)]
+    pub(crate) fn post(
+        &self,
+        key: &mut Key,
+        index: u64,
+        result: Result<T, JoinError>,
+    ) -> Option<Waker> {
+        let inner = self.inner.open(key);
+        if inner.count == 0 && inner.last_haul > 1 {
+            inner.results.warm((2 * inner.last_haul).min(HAUL));
+        }
+        inner.results.push(index, result);
+        inner.count += 1;
+        self.arrivals
+            .note(inner.taken.wrapping_add(inner.count as u32));
+        if inner.count < inner.quorum {
+            return None;
+        }
+        inner.consumer.take()
+    }
+
     /// Raises the flag of every member below `index`, and returns the workers to wake.
     pub fn cancel_below(&self, index: u64) -> impl Iterator<Item = Waker> + use<R, T> {
         self.cutoff.0.store(index, Ordering::Release);
@@ -105,7 +127,7 @@ impl<R: Runtime, T> Mailbox<R, T> {
     }
 
     /// The consumer is gone. Returns the results that it never took; later ones stay with workers.
-    pub fn close(&self, pool: &Shared<R>) -> (Results<T>, Option<Waker>) {
+    pub(super) fn close(&self, pool: &Shared<R>) -> (Results<T>, Option<Waker>) {
         // This also ends a map's feed, which must not be the last to hold its function.
         let mut core = pool.lock();
         self.closed.store(true, Ordering::Relaxed);
@@ -152,24 +174,6 @@ impl<R: Runtime, T, X> Member<R, T, X> {
         &self.shared.1
     }
 
-    /// Delivers a result to a mailbox that is not closed, and returns the consumer to wake.
-    #[inline(always)]
-    pub(crate) fn post(&self, key: &mut Key, result: Result<T, JoinError>) -> Option<Waker> {
-        let inner = self.mailbox().inner.open(key);
-        if inner.count == 0 && inner.last_haul > 1 {
-            inner.results.warm((2 * inner.last_haul).min(HAUL));
-        }
-        inner.results.push(self.index, result);
-        inner.count += 1;
-        self.mailbox()
-            .arrivals
-            .note(inner.taken.wrapping_add(inner.count as u32));
-        if inner.count < inner.quorum {
-            return None;
-        }
-        inner.consumer.take()
-    }
-
     /// See [`Sink::with_flag`].
     #[inline(always)]
     pub(crate) fn as_member<V>(&self, task: impl FnOnce() -> V) -> V {
@@ -177,7 +181,7 @@ impl<R: Runtime, T, X> Member<R, T, X> {
     }
 
     #[inline]
-    fn mailbox(&self) -> &Mailbox<R, T> {
+    pub(crate) fn mailbox(&self) -> &Mailbox<R, T> {
         &self.shared.0
     }
 }
@@ -193,7 +197,7 @@ impl<R: Runtime, T: Send, X: Send + Sync> Sink<R> for Member<R, T, X> {
     #[inline]
     fn deliver(&self, key: &mut Key, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
         let result = result.take_if(|_| self.is_wanted())?;
-        self.post(key, result)
+        self.mailbox().post(key, self.index, result)
     }
 
     #[inline(always)]

@@ -1,11 +1,16 @@
 //! Results on their way from workers to a consumer, each with the index of its task.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::{iter, mem};
 
 use pool_core::warmed;
 
 use super::JoinError;
+use super::platform::threshold;
+
+/// Fewer values than this are not worth moving at once.
+const RUN: u32 = 8;
 
 /// A queue in which values with consecutive indices take no more room than themselves. Every byte
 /// of it goes from one core to another and back.
@@ -84,6 +89,27 @@ impl<T> Results<T> {
         self.popped = self.popped.wrapping_add(1);
         self.next += 1;
         Some((self.next - 1, Ok(value)))
+    }
+
+    /// Moves the values up to the next mark `into` another queue, if there are several and the
+    /// first has the `wanted` index. Returns their indices. The copy also overlaps their cache misses.
+    #[inline]
+    pub fn pop_run(&mut self, wanted: Option<u64>, into: &mut VecDeque<T>) -> Option<Range<u64>> {
+        let before_mark = self
+            .marks
+            .front()
+            .map(|mark| mark.place.wrapping_sub(self.popped));
+        let count = before_mark.unwrap_or(self.values.len());
+        if count < threshold(RUN) as usize || wanted.is_some_and(|index| index != self.next) {
+            return None;
+        }
+        match before_mark {
+            None => into.append(&mut self.values),
+            Some(_) => into.extend(self.values.drain(..count)),
+        }
+        self.popped = self.popped.wrapping_add(count);
+        self.next += count as u64;
+        Some(self.next - count as u64..self.next)
     }
 
     pub fn drain(&mut self) -> impl Iterator<Item = Result<T, JoinError>> {

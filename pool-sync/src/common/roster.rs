@@ -1,5 +1,6 @@
 //! The members of a group or a map whose results have not been taken.
 
+use std::ops::Range;
 use std::{iter, mem};
 
 use pool_core::{Lane, Ticket};
@@ -11,6 +12,8 @@ pub(super) struct Roster {
     /// Under the index of their last member. Each has one that is out.
     earlier: Lane<Run>,
     latest: Run,
+    /// The first of the members that have been accepted one straight after another.
+    streak_from: u64,
 }
 
 /// Members that were accepted one straight after another.
@@ -37,13 +40,16 @@ impl Run {
         })
     }
 
+    /// Removes those of `indices` that are its own, and returns how many of them were out.
     #[inline(always)]
-    fn remove(&mut self, index: u64) -> bool {
-        let n = self.end - 1 - index;
-        let bit = if n < self.count { 1 << n } else { 0 };
-        let was_out = self.out & bit != 0;
-        self.out &= !bit;
-        was_out
+    fn remove(&mut self, indices: &Range<u64>) -> u32 {
+        let from = |index: u64| {
+            let count = self.end.saturating_sub(index).min(self.count);
+            u64::MAX.unbounded_shr(u64::BITS - count as u32)
+        };
+        let removed = self.out & from(indices.start) & !from(indices.end);
+        self.out ^= removed;
+        removed.count_ones()
     }
 }
 
@@ -59,13 +65,18 @@ impl Roster {
         self.latest.end
     }
 
+    /// How many of the latest members were accepted with no other task between them.
+    #[inline]
+    pub fn streak(&self) -> u64 {
+        self.latest.end - self.streak_from
+    }
+
     #[inline(always)]
     pub fn add(&mut self, ticket: Option<Ticket>) {
         let last = self.latest.last_ticket.zip(ticket);
-        if self.latest.count == u64::BITS.into()
-            || !last.is_some_and(|(last, new)| new.follows(last))
-        {
-            self.begin_run();
+        let follows = last.is_some_and(|(last, new)| new.follows(last));
+        if !follows || self.latest.count == u64::BITS.into() {
+            self.begin_run(follows);
         }
         let run = &mut self.latest;
         (run.end, run.count, run.last_ticket, run.out) =
@@ -79,21 +90,22 @@ impl Roster {
         self.latest.last_ticket = ticket;
     }
 
-    /// Returns whether the member was out.
+    /// Returns whether any of these members was out.
     #[inline(always)]
-    pub fn remove(&mut self, index: u64) -> bool {
-        let was_out = match self.earlier.first_from_mut(index) {
-            Some(run) => {
-                let was_out = run.remove(index);
-                if let Run { out: 0, end, .. } = *run {
-                    self.forget(end - 1);
-                }
-                was_out
+    pub fn remove(&mut self, mut indices: Range<u64>) -> bool {
+        let before = self.len;
+        while !indices.is_empty() {
+            let Some(run) = self.earlier.first_from_mut(indices.start) else {
+                self.len -= self.latest.remove(&indices) as usize;
+                break;
+            };
+            self.len -= run.remove(&indices) as usize;
+            indices.start = run.end;
+            if run.out == 0 {
+                self.forget(indices.start - 1);
             }
-            None => self.latest.remove(index),
-        };
-        self.len -= usize::from(was_out);
-        was_out
+        }
+        self.len != before
     }
 
     /// The members whose index is at least `from`, in order.
@@ -106,8 +118,11 @@ impl Roster {
     }
 
     #[inline(never)]
-    fn begin_run(&mut self) {
+    fn begin_run(&mut self, follows: bool) {
         let end = self.latest.end;
+        if !follows {
+            self.streak_from = end;
+        }
         let run = mem::replace(
             &mut self.latest,
             Run {

@@ -14,6 +14,8 @@ pub struct Window<R: Runtime, T> {
     /// See [`is_well_ahead`](Self::is_well_ahead).
     enough: usize,
     ordered: bool,
+    /// The next values to give out, which count as emitted.
+    ready: VecDeque<T>,
     /// Results from index `emitted` on, with gaps for those still to come.
     early: VecDeque<Option<Result<T, JoinError>>>,
     /// How many results of `early` are there.
@@ -34,6 +36,7 @@ impl<R: Runtime, T> Window<R, T> {
             enough: 0,
             workers,
             ordered,
+            ready: VecDeque::new(),
             early: VecDeque::new(),
             held: 0,
             emitted: 0,
@@ -55,7 +58,7 @@ impl<R: Runtime, T> Window<R, T> {
     /// Items pulled whose results have not been given out.
     #[inline]
     pub fn ahead(&self) -> usize {
-        self.batch.len() + self.held
+        self.batch.len() + self.held + self.ready.len()
     }
 
     #[inline]
@@ -90,11 +93,24 @@ impl<R: Runtime, T> Window<R, T> {
     /// Takes the next result. With none, `waker` is woken when there may be one.
     #[inline(always)]
     pub fn take(&mut self, waker: Option<&Waker>) -> Option<Result<T, JoinError>> {
-        if self.ordered {
-            self.take_in_order(waker)
-        } else {
-            Some(self.batch.take(waker)?.1)
+        match self.ready.pop_front() {
+            Some(value) => Some(Ok(value)),
+            None => self.take_from_batch(waker),
         }
+    }
+
+    fn take_from_batch(&mut self, waker: Option<&Waker>) -> Option<Result<T, JoinError>> {
+        let result = if self.ordered {
+            self.take_in_order(waker)?
+        } else {
+            self.batch.take(waker)?.1
+        };
+        if self.held == 0 {
+            let wanted = self.ordered.then_some(self.emitted);
+            self.batch.take_run(wanted, &mut self.ready);
+            self.emitted += self.ready.len() as u64;
+        }
+        Some(result)
     }
 
     /// A map's tasks are cancelled only when it is dropped, so any error that it sees is a panic.
@@ -138,7 +154,8 @@ impl<R: Runtime, T> Unpin for Window<R, T> {}
 
 impl<R: Runtime, T> Drop for Window<R, T> {
     fn drop(&mut self) {
-        for result in self.early.drain(..) {
+        let ready = self.ready.drain(..).map(|value| Some(Ok(value)));
+        for result in ready.chain(self.early.drain(..)) {
             self.batch.pool.dispose(result);
         }
     }

@@ -56,6 +56,13 @@ pub struct State<R: Runtime> {
     core: Core<R>,
 }
 
+impl<R: Runtime> State<R> {
+    #[inline(always)]
+    pub(crate) fn split(&mut self) -> (&mut Core<R>, &mut Key) {
+        (&mut self.core, &mut self.key)
+    }
+}
+
 impl<R: Runtime> Deref for State<R> {
     type Target = Core<R>;
 
