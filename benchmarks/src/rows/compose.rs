@@ -15,7 +15,9 @@ type Ours = pool_sync::Pool;
 type Rayon = rayon::ThreadPool;
 
 /// The largest window that a map takes by default.
-const WIDE: usize = 1_024;
+pub const WIDE: usize = 1_024;
+/// The default window at the base size.
+pub const NARROW: usize = 4 * BASE;
 
 /// `map` is given the inputs and the window, and returns the sum of the answers.
 type Map<P> = fn(&P, Range<u64>, usize) -> u64;
@@ -80,7 +82,7 @@ fn add_maps(rows: &mut Vec<Row>) {
     rows.extend(goal_sizes().map(|w| map_row("unordered", w, WIDE, unordered)));
     rows.push(map_row("init", BASE, WIDE, with_state));
     rows.push(map_row("scoped", BASE, WIDE, scoped));
-    rows.push(map_row("narrow", BASE, 4 * BASE, ordered));
+    rows.push(map_row("narrow", BASE, NARROW, ordered));
 
     // Not a stream: rayon splits an input of known length, and has no cost per item at all.
     let split: Map<Rayon> =

@@ -3,6 +3,7 @@
 //! The base case is `flood/1p/2w`: one producer sends empty one-word closures to two workers
 //! through an unbounded queue. Other rows change one thing about it.
 
+mod bare;
 mod compose;
 mod floods;
 mod futures;
@@ -53,6 +54,7 @@ pub fn rows() -> Vec<Row> {
     floods::add(&mut rows);
     joins::add(&mut rows);
     compose::add(&mut rows);
+    bare::add(&mut rows);
     nested::add(&mut rows);
     pacing::add(&mut rows);
     futures::add(&mut rows);
