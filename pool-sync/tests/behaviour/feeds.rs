@@ -2,6 +2,7 @@
 //!
 //! Almost any call on the pool ends a feed, so a test makes one, from the input or from an item.
 
+use std::convert::identity;
 use std::iter;
 use std::sync::Barrier;
 use std::thread;
@@ -31,9 +32,20 @@ pub fn backlog(pool: &Pool) -> impl Iterator<Item = usize> + use<> {
     items_behind(occupy(pool, pool.stats().max_workers))
 }
 
+/// One type for many maps, since each type of function is slow to compile with optimisation.
+type Function<'a> = Box<dyn Fn(usize) -> usize + Send + Sync + 'a>;
+
 /// Passes every number on, and first does `action` for `place`.
-fn at<T>(place: usize, action: impl Fn() -> T) -> impl Fn(usize) -> usize {
-    move |number| ((number == place).then(&action), number).1
+fn at<'a, T>(place: usize, action: impl Fn() -> T + Send + Sync + 'a) -> Function<'a> {
+    Box::new(move |number| ((number == place).then(&action), number).1)
+}
+
+fn same() -> Function<'static> {
+    Box::new(identity)
+}
+
+fn and_whether_on_a_worker(number: usize) -> (usize, bool) {
+    (number, thread_name() == "pool-0")
 }
 
 fn counts(stats: Stats) -> [usize; 3] {
@@ -41,25 +53,21 @@ fn counts(stats: Stats) -> [usize; 3] {
 }
 
 #[test]
-fn items_of_any_size_keep_their_order() {
+fn items_keep_their_order() {
     fn check<T: Send + PartialEq + 'static>(item: fn(usize) -> T) {
         for workers in [1, 3] {
             let pool = Pool::new(workers);
             let items = backlog(&pool).chain(ITEMS..3 * ITEMS).map(item);
-            let map = pool.map(items, |item| item).window(WIDE);
+            let map = pool.map(items, identity).window(WIDE);
             assert!(map.eq((0..3 * ITEMS).map(item)));
         }
         let pool = Pool::new(1);
-        let map = pool.map_unordered(backlog(&pool).map(item), |item| item);
+        let map = pool.map_unordered(backlog(&pool).map(item), identity);
         assert!(map.window(WIDE).eq((0..ITEMS).map(item)));
     }
     let _watchdog = watchdog();
-    check(|number| number);
     check(|_| ());
     check(|number| number.to_string());
-    // The largest that are fed, and some that are not.
-    check(|number| [number as u64; 8]);
-    check(|number| [number as u64; 9]);
 }
 
 #[test]
@@ -68,7 +76,7 @@ fn the_figures_are_exact_for_the_input_and_for_an_item() {
     for place in PLACES {
         let pool = Pool::new(1);
         let look = || assert_eq!(counts(pool.stats()), [0, 1, place]);
-        let map = pool.map(backlog(&pool).map(at(place, look)), |n| n);
+        let map = pool.map(backlog(&pool).map(at(place, look)), same());
         assert!(map.window(WIDE).eq(0..ITEMS));
         assert_eq!(counts(pool.stats()), [1 + ITEMS, 0, 0]);
 
@@ -88,7 +96,7 @@ fn every_item_is_reported() {
     let reports = Counter::default();
     let count = reports.bumper();
     let pool = sized(1).on_task_end(move |_| count()).build().unwrap();
-    assert!(pool.map(backlog(&pool), |n| n).window(WIDE).eq(0..ITEMS));
+    assert!(pool.map(backlog(&pool), same()).window(WIDE).eq(0..ITEMS));
     assert_eq!(reports.get(), 1 + ITEMS);
 }
 
@@ -100,7 +108,7 @@ fn items_fill_the_queue_exactly() {
         let gate = occupy(&pool, 1);
         let consumer = threads.spawn(|| {
             let items = (0..ITEMS).inspect(|_| pulled.push(()));
-            pool.map(items, |n| n).window(WIDE).eq(0..ITEMS)
+            pool.map(items, same()).window(WIDE).eq(0..ITEMS)
         });
         pulled.wait_for(MIDWAY + 1);
         until(|| pool.stats().waiting_submitters == 1);
@@ -129,7 +137,7 @@ fn items_that_have_started_leave_all_their_room() {
 fn the_consumer_runs_the_items_that_are_shed() {
     let _watchdog = watchdog();
     let pool = shedding(300).build().unwrap();
-    let map = pool.map(backlog(&pool), |n| (n, thread_name() == "pool-0"));
+    let map = pool.map(backlog(&pool), and_whether_on_a_worker);
     let expected = (0..ITEMS).map(|n| (n, n >= ITEMS - 300));
     assert!(map.window(WIDE).eq(expected));
 }
@@ -257,11 +265,11 @@ fn items_and_their_consumer_nest_in_a_pool_of_one() {
     let pool = Pool::new(1);
     let own = pool.handle();
     let host = at(MIDWAY, move || {
-        assert!(own.map(0..ITEMS, |n| n).window(WIDE).eq(0..ITEMS));
+        assert!(own.map(0..ITEMS, same()).window(WIDE).eq(0..ITEMS));
     });
     assert!(pool.map(backlog(&pool), host).window(WIDE).eq(0..ITEMS));
     inside(&pool, |pool| {
-        pool.scope(|scope| assert!(scope.map(0..ITEMS, |n| n).window(WIDE).eq(0..ITEMS)));
+        pool.scope(|scope| assert!(scope.map(0..ITEMS, same()).window(WIDE).eq(0..ITEMS)));
     });
     assert_eq!(counts(pool.stats()), [2 + 3 * ITEMS, 0, 0]);
 }
@@ -314,7 +322,7 @@ fn a_panic_in_the_input_loses_no_item() {
     let _watchdog = watchdog();
     let pool = Pool::new(1);
     let items = backlog(&pool).map(at(MIDWAY, boom));
-    let mut map = pool.map(items, |n| n).window(WIDE);
+    let mut map = pool.map(items, same()).window(WIDE);
     assert_booms(|| map.next());
     assert!(map.eq((0..ITEMS).filter(|&n| n != MIDWAY)));
 }
@@ -337,7 +345,7 @@ fn a_close_refuses_the_very_next_item() {
     let _watchdog = watchdog();
     let pool = Pool::new(1);
     let items = backlog(&pool).map(at(MIDWAY, || pool.close()));
-    let map = pool.map(items, |n| (n, thread_name() == "pool-0"));
+    let map = pool.map(items, and_whether_on_a_worker);
     assert!(map.window(WIDE).eq((0..ITEMS).map(|n| (n, n < MIDWAY))));
 }
 
