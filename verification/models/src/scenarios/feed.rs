@@ -1,6 +1,6 @@
 //! The feed: a map's items that wait bare are tasks in every sense.
 //!
-//! With the thresholds lowered, a map that has a busy pool to itself feeds from its third item on.
+//! With the thresholds lowered, a map that has a busy pool to itself feeds from its second item on.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -38,7 +38,7 @@ const FED: &str = "an item is fed";
 const STRAIGHT: &str = "a worker goes straight to a fed item";
 
 /// The workers are let go once this many items are in, of which the last is fed.
-const LEAD: usize = 3;
+const LEAD: usize = 2;
 
 /// The tasks that keep every worker of a pool from a map's first items.
 struct Blockers(Vec<Held>);
@@ -81,7 +81,8 @@ fn after<T>(count: usize, mut items: Vec<T>, then: impl FnOnce()) -> impl Iterat
 
 /// A map's items, and the outputs that it must yield.
 fn items(s: &Setup) -> (Vec<Task>, Vec<usize>) {
-    let tasks = (0..s.size(4, 6)).map(|index| s.task().doing(async move { note_start(index) }));
+    let tasks =
+        (0..s.size(LEAD + 1, 6)).map(|index| s.task().doing(async move { note_start(index) }));
     let tasks = Vec::from_iter(tasks);
     let numbers = tasks.iter().map(|task| task.probe().number).collect();
     (tasks, numbers)
@@ -437,7 +438,7 @@ async fn a_map_dropped_as_it_feeds_drops_everything_unlocked(s: Setup) {
 
 /// A forgotten map leaves its feed with the pool, which must let go of it for the scope to end.
 async fn a_scope_outlasts_a_feed(s: Setup) {
-    let (pool, data) = (s.pool(s.size(1, 2)), Borrowed::several(s.size(4, 6)));
+    let (pool, data) = (s.pool(s.size(1, 2)), Borrowed::several(s.size(LEAD + 1, 6)));
     let blockers = Blockers::of(&s, &pool, s.size(1, 2)).await;
     let (forgets, consumes) = if coin() {
         (true, false)
