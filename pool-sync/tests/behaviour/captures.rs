@@ -195,20 +195,18 @@ macro_rules! alignment {
     };
 }
 
-alignment!(
-    captures_aligned_to_1,
-    1,
-    0,
-    1,
-    15,
-    17,
-    24,
-    25,
-    255,
-    4097,
-    100_000
-);
-alignment!(captures_aligned_to_8, 8, 8, 16, 24, 32, 136, 1024, 16_384);
+alignment!(captures_aligned_to_1, 1, 0, 1, 15, 17, 24, 25, 255, 4097);
+alignment!(captures_aligned_to_8, 8, 8, 16, 24, 32, 136, 1024);
 alignment!(captures_aligned_to_16, 16, 0, 16, 48);
 alignment!(captures_aligned_to_128, 128, 0, 128, 640);
-alignment!(captures_aligned_to_4096, 4096, 0, 4096, 65_536);
+alignment!(captures_aligned_to_4096, 4096, 0, 4096);
+alignment!(captures_above_a_chunk, 8, 24, 136, 8200);
+
+/// Optimising moves of values this large takes the compiler minutes.
+#[cfg(debug_assertions)]
+mod huge {
+    use super::*;
+
+    alignment!(captures_aligned_to_1, 1, 25, 4097, 100_000);
+    alignment!(captures_aligned_to_4096, 4096, 0, 4096, 65_536);
+}
