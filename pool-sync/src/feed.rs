@@ -1,12 +1,13 @@
 //! A map's items as tasks. A long run of them waits as the pool's *feed*: bare, in buffers of the
 //! map's own, from which a worker takes one after another without making jobs of them.
 
-use std::collections::VecDeque;
-use std::mem;
+mod buffers;
+
 use std::sync::Arc;
 
-use pool_core::{Ticket, warmed};
+use pool_core::Ticket;
 
+use crate::admit::admit_or_keep;
 use crate::common::platform::threshold;
 use crate::common::{
     Batch, Details, Ending, Feed, Guarded, Job, Key, Member, Members, Place, Runs, Shared,
@@ -14,6 +15,7 @@ use crate::common::{
 use crate::function::Function;
 use crate::worker::Threads;
 use crate::{current, task};
+use buffers::{Back, Front};
 
 /// A map feeds once this many of its items have been accepted with no other task between them, and as
 /// many are out. Any other submission ends a feed, at the cost of making the jobs after all.
@@ -21,12 +23,6 @@ const STREAK: u32 = 128;
 
 /// Larger items are not fed. They would gain little, and be copied from buffer to buffer.
 const LARGEST: usize = 64;
-
-/// A worker copies this many items at once, at most, and an empty buffer keeps room for as many.
-const RUN: usize = 1024;
-
-/// The most bytes of a buffer to get ready at once.
-const WARM: usize = 4096;
 
 /// An item as a task. Its sink has the function, so that one counted reference serves for both.
 pub(crate) struct Input<Item>(Item);
@@ -69,83 +65,10 @@ impl Home<'static> for () {
 /// A map's function, and its fed items.
 pub(crate) struct Source<Item, F> {
     f: F,
-    /// Those that the core has taken in, under its lock.
+    /// Under the core's lock.
     front: Guarded<Front<Item>>,
-    /// Those that follow, under the inbox's lock.
+    /// Under the inbox's lock.
     back: Guarded<Back<Item>>,
-}
-
-struct Front<Item> {
-    /// The index of the first. The others follow without a gap.
-    index: u64,
-    items: VecDeque<Item>,
-    /// Later ones, still in the buffer that the consumer wrote.
-    fetched: VecDeque<Item>,
-}
-
-struct Back<Item> {
-    /// The index of the last.
-    index: u64,
-    items: VecDeque<Item>,
-}
-
-impl<Item> Front<Item> {
-    #[inline(always)]
-    fn is_empty(&self) -> bool {
-        self.items.is_empty() && self.fetched.is_empty()
-    }
-
-    #[inline(always)]
-    fn pop(&mut self) -> (u64, Item) {
-        if self.items.is_empty() {
-            self.copy_in();
-        }
-        self.index += 1;
-        let item = self.items.pop_front();
-        (self.index - 1, item.expect("the core counts fed items"))
-    }
-
-    /// A copy overlaps the cache misses, which would otherwise come one by one.
-    #[cold]
-    fn copy_in(&mut self) {
-        let count = self.fetched.len().min(RUN);
-        if count == self.fetched.len() {
-            self.items.append(&mut self.fetched);
-            self.fetched.shrink_to(RUN);
-        } else {
-            self.items.extend(self.fetched.drain(..count));
-        }
-    }
-
-    fn fetch(&mut self, back: &mut Back<Item>) {
-        if self.is_empty() {
-            self.index = back.index + 1 - back.items.len() as u64;
-        }
-        if self.fetched.is_empty() {
-            mem::swap(&mut self.fetched, &mut back.items);
-        } else {
-            self.fetched.append(&mut back.items);
-            back.items.shrink_to(RUN);
-        }
-    }
-}
-
-impl<Item> Back<Item> {
-    #[inline(always)]
-    fn push(&mut self, index: u64, item: Item) {
-        if self.items.is_empty() {
-            self.warm();
-        }
-        self.items.push_back(item);
-        self.index = index;
-    }
-
-    /// See [`warmed`].
-    #[cold]
-    fn warm(&mut self) {
-        let count = self.items.capacity().min(WARM / size_of::<Item>().max(1));
-        self.items = warmed(mem::take(&mut self.items), count);
-    }
 }
 
 /// The consumer's way of submitting items.
@@ -158,15 +81,8 @@ pub(crate) struct Feeder<Item, F: Function<Item>, H> {
 
 impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feeder<Item, F, H> {
     pub fn new(batch: &Batch<Threads, F::Output>, f: F, home: H) -> Self {
-        let front = batch.pool.locks.guard(Front {
-            index: 0,
-            items: VecDeque::new(),
-            fetched: VecDeque::new(),
-        });
-        let back = batch.pool.locks.guard_in_inbox(Back {
-            index: 0,
-            items: VecDeque::new(),
-        });
+        let front = batch.pool.locks.guard(Front::new());
+        let back = batch.pool.locks.guard_in_inbox(Back::new());
         let source = Arc::new(Source { f, front, back });
         Self {
             pool: batch.pool.clone(),
@@ -214,7 +130,7 @@ impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feeder<Item, F, H
     #[inline(never)]
     fn submit_job(&mut self, item: Item, index: u64, details: Option<Details>) -> Option<Ticket> {
         let job = H::job(Input(item), self.sinks.sink(index), details);
-        crate::admit::admit_or_keep(&self.pool, job)
+        admit_or_keep(&self.pool, job)
     }
 
     fn name(&self) -> usize {
