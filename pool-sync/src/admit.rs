@@ -17,6 +17,9 @@ use crate::worker::Threads;
 /// A full queue at least this long keeps the workers going while its submitter gives way to them.
 const BACKLOG: usize = 4;
 
+/// Giving way has gone wrong if the workers have had nothing to do for this long.
+const MISSED: Duration = Duration::from_micros(100);
+
 /// Submits, and blocks for up to `patience` if the submission must wait.
 ///
 /// The shortcut comes before any `Submission` is made, which keeps the job in registers.
@@ -49,7 +52,9 @@ fn admit_slowly(
     }
     // In line it would be woken for each task that ends, and take the core of a worker each time.
     if patience.is_none() && queued >= BACKLOG {
-        with_spinner(|spinner| spinner.give_way(|| !pool.locks.core().cut_in().is_astir()));
+        let is_astir = || pool.locks.core().cut_in().is_astir();
+        let was_missed = || !is_astir() && pool.runtime.lulls.age() > MISSED;
+        with_spinner(|spinner| spinner.give_way(was_missed));
     }
     let mut woken = false;
     let answer = block_until(Deadline::after(patience), |waker| {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::alarm::Alarms;
 use crate::common::{Settings, Shared};
+use crate::lulls::Lulls;
 use crate::reaper::Reaper;
 use crate::worker::Threads;
 use crate::{AfterPanic, ConfigError, Order, PanicReport, Pool, TaskReport, WhenFull};
@@ -39,7 +40,7 @@ impl Default for Builder {
                 on_stop: None,
                 reaper: Reaper::new(),
                 alarms: Alarms::new(),
-                searched: Default::default(),
+                lulls: Lulls::new(),
             },
         }
     }

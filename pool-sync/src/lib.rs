@@ -42,6 +42,7 @@ mod global;
 mod group;
 mod handle;
 mod join;
+mod lulls;
 mod map;
 mod parker;
 mod pool;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use pool_core::{Next, WorkerId};
 
-use crate::common::{Job, Search, Shared, platform};
+use crate::common::platform::Instant;
+use crate::common::{Job, Search, Shared};
 use crate::parker::{Deadline, Parker};
 use crate::standby::Standby;
 use crate::worker::Threads;
@@ -16,6 +17,7 @@ pub(crate) struct Rest<'a> {
     standby: Standby<'a>,
     /// How many tasks it last ran in a row.
     last_run: u64,
+    lull_began: Option<Instant>,
 }
 
 /// What comes of asking for a task.
@@ -41,6 +43,7 @@ impl<'a> Rest<'a> {
             parker,
             standby,
             last_run: 0,
+            lull_began: None,
         };
         (rest, next)
     }
@@ -54,6 +57,8 @@ impl<'a> Rest<'a> {
         self.parker.spinner.note_run(tasks);
         self.standby.discount(tasks);
         self.last_run = tasks;
+        // Tasks that come one at a time neither call a second worker nor fill a queue.
+        self.lull_began = (tasks > 1).then(|| self.pool.runtime.lulls.begin());
     }
 
     /// Waits to be called, or for the keep-alive to pass if the worker `expires`.
@@ -70,8 +75,6 @@ impl<'a> Rest<'a> {
     /// Spins as the pool's searching worker, and asks for a task whenever there may be one. If it is
     /// put on the idle stack, it spends the rest of the spin waiting to be called.
     pub fn search(&mut self, search: Search) -> Next<Job<Threads>> {
-        // Tasks that come one at a time call no second worker, so their pace does not matter.
-        let began = (self.last_run > 1).then(platform::now);
         let mut answer = Answer::Search(search);
         self.parker.spin(|is_woken| {
             if let Answer::Search(search) = answer
@@ -91,8 +94,8 @@ impl<'a> Rest<'a> {
         if let Answer::Next(Next::Idle { .. }) = answer {
             self.parker.spinner.skip_once();
         }
-        if let Some(began) = began {
-            self.pool.runtime.searched.add(platform::now() - began);
+        if let Some(began) = self.lull_began {
+            self.pool.runtime.lulls.add_search(began);
         }
         self.follow(answer)
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pool_core::{Progress, WorkerId};
 
-use crate::common::platform::{self, Hint, Instant, threshold};
+use crate::common::platform::{self, Instant, threshold};
 use crate::common::{Locked, Shared};
 use crate::parker::{Deadline, Parker};
 use crate::worker::Threads;
@@ -17,17 +17,6 @@ const SAMPLE: u32 = 64;
 
 /// A task that ends the flood by blocking holds up those behind it for one or two of these.
 const NAP: Duration = Duration::from_micros(200);
-
-/// The nanoseconds that a pool's workers have spent searching between runs of tasks. It wraps.
-#[derive(Default)]
-#[repr(align(128))]
-pub(crate) struct Searched(Hint);
-
-impl Searched {
-    pub fn add(&self, time: Duration) {
-        self.0.set(self.0.get().wrapping_add(time.subsec_nanos()));
-    }
-}
 
 /// What a worker saw when it last judged the others' pace.
 pub(crate) struct Standby<'a> {
@@ -42,7 +31,7 @@ impl<'a> Standby<'a> {
         Self {
             pool,
             completed: progress.completed,
-            searched: pool.runtime.searched.0.get(),
+            searched: pool.runtime.lulls.searched(),
             at: platform::now(),
         }
     }

@@ -10,9 +10,9 @@ use pool_core::{Next, Start, Ticket, WorkerId};
 use crate::alarm::Alarms;
 use crate::common::{self, Ending, Job, Place, Runtime, Shared};
 use crate::current;
+use crate::lulls::Lulls;
 use crate::reaper::Reaper;
 use crate::rest::Rest;
-use crate::standby::Searched;
 
 type WorkerHook = Box<dyn Fn(usize) + Send + Sync>;
 
@@ -24,11 +24,14 @@ pub struct Threads {
     pub(crate) on_stop: Option<WorkerHook>,
     pub(crate) reaper: Arc<Reaper>,
     pub(crate) alarms: Alarms,
-    pub(crate) searched: Searched,
+    pub(crate) lulls: Lulls,
 }
 
 impl Runtime for Threads {
     type Stage<'a> = Ending<'a, Self>;
+
+    /// Having the workers go on meanwhile would cost more in trips between the cores than it saves.
+    const ALL_AT_ONCE: usize = 128;
 
     fn start_worker(pool: &Arc<Shared<Self>>, start: Start) -> io::Result<()> {
         let name = format!("{}-{}", pool.name(), start.number);

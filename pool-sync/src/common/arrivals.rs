@@ -3,16 +3,13 @@
 //! Collecting, or even watching the pool's lock, takes a cache line from a worker in mid-run. All of
 //! this is a hint, and whoever stops spinning goes on to wait in a way that cannot miss a result.
 
+use super::Runtime;
 use super::mailbox::HAUL;
 use super::platform::{self, Hint};
 
 /// A spin lasts for this many pauses, and `PAUSES_EACH` more for each result that it waits for.
 const PAUSES: u32 = 96;
 const PAUSES_EACH: u32 = 3;
-
-/// Up to this many results are waited for all at once. Having the workers go on meanwhile would cost
-/// more in trips between the cores than it saves.
-const ALL: usize = 128;
 
 /// While spins fail, ever more waits go without one, up to four to the power of this.
 const MAX_MISSES: u32 = 5;
@@ -46,12 +43,12 @@ pub(super) struct Lookout {
 
 impl Lookout {
     /// Spins for a short time, or not at all, for a good many of the `out` results after `taken`.
-    pub fn await_results(&mut self, arrivals: &Arrivals, taken: u32, out: usize) {
+    pub fn await_results<R: Runtime>(&mut self, arrivals: &Arrivals, taken: u32, out: usize) {
         if self.skips != 0 {
             self.skips -= 1;
             return;
         }
-        let count = (out / 2).clamp(ALL.min(out), HAUL) as u32;
+        let count = (out / 2).clamp(R::ALL_AT_ONCE.min(out), HAUL) as u32;
         let wanted = taken.wrapping_add(count);
         arrivals.wanted.set(wanted);
         let have_come = || has_reached(arrivals.total.get(), wanted);
@@ -59,7 +56,7 @@ impl Lookout {
             return;
         }
         let came = platform::spin_until(PAUSES + PAUSES_EACH * count, have_come);
-        self.saw_all = came && out <= ALL;
+        self.saw_all = came && out <= R::ALL_AT_ONCE;
         if came {
             self.misses = 0;
         } else {

@@ -150,7 +150,7 @@ impl<R: Runtime, T> Batch<R, T> {
         let mut quorum = self.quorum();
         if waker.is_none() && quorum == 1 {
             self.lookout
-                .await_results(&self.mailbox.arrivals, self.taken, self.len());
+                .await_results::<R>(&self.mailbox.arrivals, self.taken, self.len());
             quorum = if self.len() > FEW { FEW / 4 } else { 1 };
         }
         self.taken = self

@@ -22,6 +22,10 @@ pub trait Runtime: Send + Sync + Sized + 'static {
     /// What a task is started on.
     type Stage<'a>;
 
+    /// A consumer with at most this many small tasks out waits for all their results at once. That
+    /// suits workers that stay when they run out of tasks.
+    const ALL_AT_ONCE: usize = 0;
+
     /// Starts a worker. After an error, the worker never calls the pool.
     fn start_worker(pool: &Arc<Shared<Self>>, start: Start) -> io::Result<()>;
 
