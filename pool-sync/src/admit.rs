@@ -10,12 +10,14 @@ use pool_core::{Mode, Ticket};
 
 use crate::Reason;
 use crate::alarm::Alarm;
+use crate::common::platform::threshold;
 use crate::common::{Answer, Job, Locked, Shared, Submission, Terms, Waiting};
 use crate::parker::{Deadline, block_until, with_spinner};
 use crate::worker::Threads;
 
-/// A full queue at least this long keeps the workers going while its submitter gives way to them.
-const BACKLOG: usize = 4;
+/// A submitter gives way at a full queue at least this long. The workers may then run out of tasks,
+/// which must cost little beside the tasks themselves.
+const BACKLOG: u32 = 32;
 
 /// Giving way has gone wrong if the workers have had nothing to do for this long.
 const MISSED: Duration = Duration::from_micros(100);
@@ -51,10 +53,12 @@ fn admit_slowly(
         return answer;
     }
     // In line it would be woken for each task that ends, and take the core of a worker each time.
-    if patience.is_none() && queued >= BACKLOG {
-        let is_astir = || pool.locks.core().cut_in().is_astir();
-        let was_missed = || !is_astir() && pool.runtime.lulls.age() > MISSED;
-        with_spinner(|spinner| spinner.give_way(was_missed));
+    if patience.is_none() && queued >= threshold(BACKLOG) as usize {
+        let (lulls, is_astir) = (&pool.runtime.lulls, || {
+            pool.locks.core().cut_in().is_astir()
+        });
+        let was_missed = || !is_astir() && lulls.age() > MISSED;
+        lulls.while_due(|| with_spinner(|spinner| spinner.give_way(was_missed)));
     }
     let mut woken = false;
     let answer = block_until(Deadline::after(patience), |waker| {

@@ -1,10 +1,10 @@
-//! What a pool's workers note of the gaps between their runs of tasks, for others' guesses.
+//! What a pool's threads tell each other about the gaps between runs of tasks. All of it is a hint.
 
 use std::time::Duration;
 
 use crate::common::platform::{self, Hint, Instant};
 
-/// Both numbers wrap.
+/// The times wrap.
 #[repr(align(128))]
 pub(crate) struct Lulls {
     /// The nanoseconds spent searching.
@@ -12,6 +12,8 @@ pub(crate) struct Lulls {
     /// When the last one began, in microseconds after `epoch`.
     began: Hint,
     epoch: Instant,
+    /// Not 0 while a submitter gives way.
+    due: Hint,
 }
 
 impl Lulls {
@@ -20,6 +22,7 @@ impl Lulls {
             searched: Hint::default(),
             began: Hint::default(),
             epoch: platform::now(),
+            due: Hint::default(),
         }
     }
 
@@ -34,6 +37,17 @@ impl Lulls {
     pub fn age(&self) -> Duration {
         let began = self.began.get();
         Duration::from_micros(self.micros(platform::now()).wrapping_sub(began).into())
+    }
+
+    /// A submitter with more tasks will be back after `absence`.
+    pub fn while_due(&self, absence: impl FnOnce()) {
+        self.due.set(1);
+        absence();
+        self.due.set(0);
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.due.get() != 0
     }
 
     /// A search that `began` then has ended.

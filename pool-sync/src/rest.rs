@@ -7,6 +7,7 @@ use pool_core::{Next, WorkerId};
 use crate::common::platform::Instant;
 use crate::common::{Job, Search, Shared};
 use crate::parker::{Deadline, Parker};
+use crate::spinner::Spinner;
 use crate::standby::Standby;
 use crate::worker::Threads;
 
@@ -55,6 +56,10 @@ impl<'a> Rest<'a> {
     /// The worker has run `tasks` in a row.
     pub fn note_run(&mut self, tasks: u64) {
         self.parker.spinner.note_run(tasks);
+        // A worker that slept now might be woken on the core of another, and stay there.
+        if tasks > 1 && self.pool.runtime.lulls.is_due() {
+            self.parker.spinner = Spinner::default();
+        }
         self.standby.discount(tasks);
         self.last_run = tasks;
         // Tasks that come one at a time neither call a second worker nor fill a queue.

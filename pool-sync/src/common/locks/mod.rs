@@ -40,6 +40,8 @@ pub trait Feed<R: Runtime>: Send {
 pub struct Door<R: Runtime> {
     inbox: Inbox<Job<R>>,
     pub(crate) key: Key,
+    /// About the queue's capacity: its length and the inbox's room, at the core's last visit.
+    capacity: usize,
     /// The feed and its name, from its first task until the inbox closes.
     feed: Option<(usize, Box<dyn Feed<R>>)>,
 }
@@ -109,6 +111,7 @@ impl<R: Runtime> Locks<R> {
             door: Padded(BatchingMutex::new(Door {
                 inbox: Inbox::default(),
                 key: inbox_key,
+                capacity: 0,
                 feed: None,
             })),
             may_be_open: Padded(AtomicBool::new(false)),
@@ -185,7 +188,9 @@ impl<R: Runtime> Locks<R> {
         visit: fn(&mut Core<R>, &mut Inbox<Job<R>>),
     ) -> usize {
         let mut door = self.door.0.cut_in();
-        let Door { inbox, key, feed } = &mut *door;
+        let Door {
+            inbox, key, feed, ..
+        } = &mut *door;
         if let Some((_, feed)) = feed.as_ref().filter(|_| inbox.fed() != 0) {
             feed.advance(&mut state.key, key);
         }
@@ -195,7 +200,8 @@ impl<R: Runtime> Locks<R> {
         if state.is_inbox_open() && !self.may_be_open.0.load(Ordering::Relaxed) {
             self.may_be_open.0.store(true, Ordering::Relaxed);
         }
-        let room = inbox.room();
+        let (room, queued) = (inbox.room(), state.progress().queued);
+        door.capacity = room.saturating_add(queued);
         state.visited_at = self.door.0.turns();
         drop(door);
         if let Some((_, mut feed)) = ended {
@@ -208,7 +214,6 @@ impl<R: Runtime> Locks<R> {
         } else {
             0
         };
-        let queued = state.progress().queued;
         let is_short = state.is_inbox_open() && room / 2 < queued;
         state.top_up_in = if is_short {
             HAUL.min(queued / 2) as u32

@@ -15,6 +15,9 @@ const STREAK: u32 = 8;
 const REOPENING: u32 = 12;
 const TOPPING_UP: u32 = 256;
 
+/// At a shorter queue than this, room comes in lots too small to spin for.
+const WORTH_A_WAIT: usize = 24;
+
 impl<R: Runtime> Locks<R> {
     /// Accepts a job if that has no effects. If not, it comes back, with the whole state locked.
     ///
@@ -86,7 +89,9 @@ impl<R: Runtime> Locks<R> {
     ) -> Option<MutexGuard<'a, Door<R>>> {
         let pauses = match door.inbox.is_open() {
             false => REOPENING,
-            true if would_block && door.inbox.room() == 0 => TOPPING_UP,
+            true if would_block && door.inbox.room() == 0 => {
+                TOPPING_UP * u32::from(door.capacity >= WORTH_A_WAIT)
+            }
             true => return None,
         };
         let turn = self.door.0.turns();

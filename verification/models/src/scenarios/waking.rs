@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use checker::{Fault, allow, prepare, sometimes, times_reached};
+use checker::{Fault, allow, lower_thresholds, prepare, sometimes, times_reached};
 
 use crate::kit::{Gate, Held, Join, Pool, Runtime, Setup, race};
 
@@ -131,6 +131,7 @@ async fn waiting_submitters_get_the_room_that_a_finish_frees(s: Setup) {
 
 /// Before a queue of four or more, a submitter yields. The worker may empty the queue meanwhile.
 async fn a_submitter_that_gives_way_still_gets_room(s: Setup) {
+    lower_thresholds();
     let pool = s.bounded_pool(1, 4);
     let held = prepare(async {
         let held = Held::spawn(&s, &pool, async {}).await.running().await;
