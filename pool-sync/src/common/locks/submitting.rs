@@ -16,7 +16,7 @@ const REOPENING: u32 = 12;
 const TOPPING_UP: u32 = 256;
 
 /// At a shorter queue than this, room comes in lots too small to spin for.
-const WORTH_A_WAIT: usize = 24;
+const WORTH_A_WAIT: u32 = 24;
 
 impl<R: Runtime> Locks<R> {
     /// Accepts a job if that has no effects. If not, it comes back, with the whole state locked.
@@ -90,7 +90,7 @@ impl<R: Runtime> Locks<R> {
         let pauses = match door.inbox.is_open() {
             false => REOPENING,
             true if would_block && door.inbox.room() == 0 => {
-                TOPPING_UP * u32::from(door.capacity >= WORTH_A_WAIT)
+                TOPPING_UP * u32::from(door.capacity >= threshold(WORTH_A_WAIT) as usize)
             }
             true => return None,
         };
