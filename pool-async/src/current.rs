@@ -26,6 +26,8 @@ per_thread! {
     static SPAWNING: Cell<Option<(usize, u64)>> = const { Cell::new(None) };
     /// The pool whose worker this thread has spawned last, and has not seen polled. A hint.
     static SPAWNED: Cell<usize> = const { Cell::new(0) };
+    /// The pool whose worker has last yielded on this thread, because it had spawned another. A hint.
+    static YIELDED: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Runs `poll` as the task `ticket`, and notes in `wishes` the tasks that it waits for. It must not
@@ -97,6 +99,16 @@ pub(crate) fn spawning(pool: &Shared<Futures>, start: Start, spawn: impl FnOnce(
 #[inline(always)]
 pub(crate) fn forget_spawned(pool: &Shared<Futures>) -> bool {
     SPAWNED.with(|spawned| spawned.get() == pool.id && spawned.take() != 0)
+}
+
+/// A worker of `pool` has spawned another, and is about to yield.
+pub(crate) fn note_yield(pool: &Shared<Futures>) {
+    YIELDED.with(|yielded| yielded.set(pool.id));
+}
+
+/// Whether that has happened on this thread since the last call.
+pub(crate) fn forget_yield(pool: &Shared<Futures>) -> bool {
+    YIELDED.with(Cell::take) == pool.id
 }
 
 /// A worker is dropped unpolled. Returns true if that is inside its own [`spawning`], whose caller

@@ -174,7 +174,11 @@ where
     type Item = Fut::Output;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Fut::Output>> {
-        let result = ready!(self.get_mut().poll_result(cx));
+        let this = self.get_mut();
+        if let Some(value) = this.window.take_spare() {
+            return Poll::Ready(Some(value));
+        }
+        let result = ready!(this.poll_result(cx));
         Poll::Ready(result.map(Window::<Futures, _>::value_or_panic))
     }
 

@@ -32,13 +32,17 @@ pub struct Worker {
     waker: Option<Waker>,
     /// The frame that was polled first in the last pass.
     first: usize,
+    /// Other tasks lacked a worker when its first was pending, and it has yet to [`reinforce`](Self::reinforce).
+    lacks_company: bool,
+    /// The task that was pending when it last thought of that.
+    pending: Option<Ticket>,
     /// Waits to hear that the worker of an awaited task may never come.
     stall: Waiter<Waker>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Phase {
-    Unpolled,
+    New,
     Working,
     Gone,
 }
@@ -56,12 +60,34 @@ impl Worker {
         Self {
             pool: pool.clone(),
             start,
-            phase: Phase::Unpolled,
+            phase: Phase::New,
             frames: VecDeque::new(),
             waker: None,
             first: 0,
+            lacks_company: false,
+            pending: None,
             stall: Waiter::new(),
         }
+    }
+
+    /// Asks for a first task. Returns whether to yield instead, or before it polls that.
+    fn begin(&mut self) -> bool {
+        current::forget_spawned(&self.pool);
+        // The worker that called this one goes first, and may leave nothing to call a third for.
+        if current::forget_yield(&self.pool) {
+            return true;
+        }
+        self.phase = Phase::Working;
+        common::worker_started(&self.pool, self.start.number);
+        let (next, effects) = self.pool.lock().next(self.start.worker);
+        let calls_another = effects.call.is_some();
+        self.pool.act(effects);
+        self.follow(next);
+        // An executor may keep a task that this one has spawned on this thread until it yields.
+        if calls_another {
+            current::note_yield(&self.pool);
+        }
+        calls_another
     }
 
     fn push(&mut self, ticket: Ticket, job: Job<Futures>) {
@@ -140,16 +166,8 @@ impl Worker {
                 let for_core = waker.clone();
                 let mut core = self.pool.lock();
                 let _replaced = core.set_waker(self.start.worker, for_core);
-                // Its first task to wait suggests that more will, so the number on their way doubles.
-                let calls = self
-                    .waker
-                    .is_none()
-                    .then(|| [core.reinforce(), core.reinforce()]);
+                self.lacks_company |= self.waker.is_none() && core.lacks_workers();
                 drop(core);
-                calls
-                    .into_iter()
-                    .flatten()
-                    .for_each(|call| self.pool.act(call));
                 self.waker = Some(waker.clone());
             });
         }
@@ -161,6 +179,20 @@ impl Worker {
             }
         }
         missed
+    }
+
+    /// A task that waits suggests that more will, so the number of workers on their way doubles. One
+    /// that only yields does not, and so it first gets another poll. Returns whether that is due.
+    fn reinforce(&mut self) -> bool {
+        let ticket = self.frames.front().map(|frame| frame.ticket);
+        if mem::replace(&mut self.pending, ticket) != ticket {
+            return true;
+        }
+        self.lacks_company = false;
+        for _ in 0..2 {
+            self.pool.apply(|core| ((), core.reinforce()));
+        }
+        false
     }
 
     /// Polls every frame, and new tasks until the batch is spent. Returns whether more is to do.
@@ -217,20 +249,10 @@ impl Future for Worker {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let this = self.get_mut();
-        let mut called_another = false;
-        if this.phase == Phase::Unpolled {
-            this.phase = Phase::Working;
-            current::forget_spawned(&this.pool);
-            common::worker_started(&this.pool, this.start.number);
-            let (next, effects) = this.pool.lock().next(this.start.worker);
-            called_another = effects.call.is_some();
-            this.pool.act(effects);
-            this.follow(next);
-        }
-        // An executor may keep a task that this one has spawned on this thread until it yields.
-        let again = called_another
+        let again = (this.phase == Phase::New && this.begin())
             || this.work(cx)
-            || (this.phase == Phase::Working && this.watch(cx.waker()));
+            || (this.phase == Phase::Working
+                && (this.watch(cx.waker()) || (this.lacks_company && this.reinforce())));
         if this.phase == Phase::Gone {
             return Poll::Ready(());
         }
@@ -247,8 +269,8 @@ impl Drop for Worker {
         let worker = self.start.worker;
         match self.phase {
             Phase::Gone => {}
-            Phase::Unpolled if current::tell_spawner(&self.pool, self.start) => {}
-            Phase::Unpolled => {
+            Phase::New if current::tell_spawner(&self.pool, self.start) => {}
+            Phase::New => {
                 self.pool
                     .start_failed(worker, &Arc::new(executor::dropped()), None);
                 self.pool.exit(worker);

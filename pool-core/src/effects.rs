@@ -37,7 +37,10 @@ impl<W> Effects<W> {
 impl<T, W: Clone, H> Core<T, W, H> {
     #[inline]
     pub(crate) fn effects(&mut self) -> Effects<W> {
-        debug_assert!(!self.inbox_open && self.queue.fed() == 0);
+        debug_assert!(match self.inbox_open {
+            true => self.free_slots() == 0,
+            false => self.queue.fed() == 0,
+        });
         let call = if self.workers.on_their_way() == 0 && self.startable() != 0 {
             self.call_worker()
         } else {
@@ -58,12 +61,16 @@ impl<T, W: Clone, H> Core<T, W, H> {
     /// Workers call each other one at a time, which is enough while tasks end quickly. A runtime
     /// that sees a task wait uses this to fill many slots in few steps.
     pub fn reinforce(&mut self) -> Effects<W> {
-        let coming = self.workers.on_their_way() + self.workers.count(WorkerState::Warming);
-        let call = (self.startable() > coming).then(|| self.call_worker());
+        let call = self.lacks_workers().then(|| self.call_worker());
         Effects {
             call: call.flatten(),
             wake: Vec::new(),
         }
+    }
+
+    /// Whether more tasks could start than workers are coming for.
+    pub fn lacks_workers(&self) -> bool {
+        self.startable() > self.workers.on_their_way() + self.workers.count(WorkerState::Warming)
     }
 
     /// The most recently idle worker goes first, so that the surplus expires (P4).

@@ -34,8 +34,10 @@ impl<T, W: Clone, H> Core<T, W, H> {
     /// feed, and the core has taken that in from the inbox.
     #[inline(always)]
     pub fn finish_into_feed(&mut self) -> Option<Ticket> {
-        let is_next = self.ready.is_empty() && self.queue.is_feed_next();
-        if !is_next || !self.can_finish_quietly() || !self.can_keep_slot() {
+        // A feed has an open inbox, and so an open pool in which no submitter is asleep.
+        let free_slots = self.rules.max_workers.checked_sub(self.held_slots())?;
+        let obstacles = self.ready.len() | self.queue.before_feed() | self.workers.condemned();
+        if obstacles != 0 || self.paused || self.queue.fed() <= free_slots {
             return None;
         }
         self.counters.count(Outcome::Completed);

@@ -22,7 +22,7 @@ pub struct Inbox<T> {
     pub(crate) is_feeding: bool,
     next_ticket: u64,
     /// The first task, if it got a slot.
-    first: Option<T>,
+    pub(crate) first: Option<T>,
     tasks: Lane<T>,
     /// How many [fed](Self::feed) tasks come after those.
     pub(crate) fed: usize,
@@ -141,10 +141,13 @@ impl<T, W: Clone, H> Core<T, W, H> {
 
     /// Takes in the inbox's tasks, and then gives it all of the pool's room and spare slots, if it
     /// [can](Self::can_open_inbox). Has no effects.
+    #[inline]
     pub fn open_inbox(&mut self, inbox: &mut Inbox<T>) {
-        self.take_in(inbox);
+        if !inbox.is_empty() {
+            self.take_in(inbox);
+        }
         if !self.can_open_inbox() {
-            return self.close_inbox(inbox);
+            return self.shut(inbox);
         }
         (self.inbox_open, inbox.is_open) = (true, true);
         let room = self.room().saturating_sub(self.submitters.woken);
@@ -171,6 +174,11 @@ impl<T, W: Clone, H> Core<T, W, H> {
     /// Takes in the inbox's tasks, and leaves it no room. Has no effects.
     pub fn close_inbox(&mut self, inbox: &mut Inbox<T>) {
         self.take_in(inbox);
+        self.shut(inbox);
+    }
+
+    #[inline(always)]
+    pub(crate) fn shut(&mut self, inbox: &mut Inbox<T>) {
         (self.inbox_open, inbox.is_open, inbox.is_feeding) = (false, false, false);
         (inbox.room, inbox.spare) = (0, 0);
     }
@@ -183,7 +191,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
     }
 
     /// The spare slots are those that the inbox was given, since no task has finished beside one.
-    fn take_in(&mut self, inbox: &mut Inbox<T>) {
+    pub(crate) fn take_in(&mut self, inbox: &mut Inbox<T>) {
         if let Some(task) = inbox.first.take() {
             self.accept(task, Priority::Normal);
         }

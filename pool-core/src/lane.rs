@@ -242,10 +242,14 @@ impl<T> Lane<T> {
 ///
 /// Writing their places now overlaps the cache misses, which would otherwise come one by one, each
 /// holding up an unlock.
-pub fn warmed<T>(empty: VecDeque<T>, count: usize) -> VecDeque<T> {
+pub fn warm<T>(empty: &mut Vec<T>, count: usize) {
+    empty.reserve_exact(count);
+    empty.spare_capacity_mut()[..count].fill_with(MaybeUninit::zeroed);
+}
+
+fn warmed<T>(empty: Block<T>, count: usize) -> Block<T> {
     let mut buffer = Vec::from(empty);
-    buffer.reserve_exact(count);
-    buffer.spare_capacity_mut()[..count].fill_with(MaybeUninit::zeroed);
+    warm(&mut buffer, count);
     buffer.into()
 }
 

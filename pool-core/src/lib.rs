@@ -66,7 +66,7 @@ pub use admission::{Admitted, Mode, Origin, Reason, Request, Verdict};
 pub use control::{Aborted, Condition, Stage};
 pub use effects::{Call, Effects};
 pub use inbox::Inbox;
-pub use lane::{Lane, warmed};
+pub use lane::{Lane, warm};
 pub use removal::{Cancelled, Removed};
 pub use repool::Next;
 pub use rules::{AfterPanic, InvalidLimit, Order, Priority, Rules, WhenFull};

@@ -56,11 +56,17 @@ impl<T> Queue<T> {
         self.len -= 1;
     }
 
+    /// How many tasks go before the fed ones.
+    #[inline(always)]
+    pub fn before_feed(&self) -> usize {
+        let earlier = &self.lanes[Priority::Normal as usize..];
+        earlier.iter().map(Lane::len).sum()
+    }
+
     /// Whether the next task in order is a fed one.
     #[inline(always)]
     pub fn is_feed_next(&self) -> bool {
-        let earlier = &self.lanes[Priority::Normal as usize..];
-        self.fed != 0 && earlier.iter().all(Lane::is_empty)
+        self.fed != 0 && self.before_feed() == 0
     }
 
     /// Takes the next task in order (P5), unless its key is above `latest`. It must not be a fed one.

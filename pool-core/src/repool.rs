@@ -105,7 +105,10 @@ impl<T, W: Clone, H> Core<T, W, H> {
         } else {
             None
         };
-        let (key, task) = queued.or_else(|| self.ready.pop_oldest())?;
+        let (key, task) = match queued {
+            Some(queued) => queued,
+            None => self.ready.pop_oldest()?,
+        };
         Some((Ticket(key), task))
     }
 
@@ -120,10 +123,8 @@ impl<T, W: Clone, H> Core<T, W, H> {
     /// Puts a worker with nothing to do on the idle stack, unless a discard rule applies.
     fn repool(&mut self, worker: WorkerId) -> Next<T> {
         self.workers.set(worker, WorkerState::Idle);
-        let surplus = self.workers.live() > self.rules.max_workers;
-        let expired = !self.rules.keep_alive && self.is_above_minimum();
         let shut_down = !self.takes_own_tasks();
-        if surplus || expired || shut_down {
+        if self.is_unwanted() || shut_down {
             self.workers.set(worker, WorkerState::Leaving);
             return Next::Leave;
         }
@@ -133,6 +134,13 @@ impl<T, W: Clone, H> Core<T, W, H> {
             self.workers.set(worker, WorkerState::Idle);
         }
         self.idle()
+    }
+
+    /// Whether a worker with nothing to do is surplus, or expires at once.
+    #[inline]
+    pub(crate) fn is_unwanted(&self) -> bool {
+        let surplus = self.workers.live() > self.rules.max_workers;
+        surplus || (!self.rules.keep_alive && self.is_above_minimum())
     }
 
     fn idle(&self) -> Next<T> {

@@ -4,7 +4,7 @@
 //! [`Inbox`](crate::Inbox). It must come back to [`Core::next`] unasked (P3). If another
 //! worker goes idle meanwhile, it is put back on the idle stack first.
 
-use crate::{Core, WorkerId, WorkerState};
+use crate::{Core, Inbox, WorkerId, WorkerState};
 
 impl<T, W: Clone, H> Core<T, W, H> {
     /// Whether `worker` is the one that would be called next, none searches, no task awaits another
@@ -21,5 +21,21 @@ impl<T, W: Clone, H> Core<T, W, H> {
     pub fn search(&mut self, worker: WorkerId) {
         debug_assert!(self.can_search(worker) && !self.inbox_open);
         self.workers.set(worker, WorkerState::Searching);
+    }
+
+    /// Gets ready for `worker` to call [`next`](Self::next), which it must do under the same lock.
+    /// Has no effects.
+    ///
+    /// The inbox is closed, unless `worker` searches, a task is ready for it and every slot is held.
+    /// Then nothing in the queue bears on the answer or its effects, and a feed can go on.
+    #[inline]
+    pub fn end_search(&mut self, worker: WorkerId, inbox: &mut Inbox<T>) {
+        self.take_in(inbox);
+        let takes_ready = self.workers.searcher() == Some(worker) && !self.ready.is_empty();
+        if takes_ready && self.free_slots() == 0 {
+            self.open_inbox(inbox);
+        } else {
+            self.close_inbox(inbox);
+        }
     }
 }

@@ -159,6 +159,7 @@ impl<W> Workers<W> {
         self.condemned += usize::from(!already);
     }
 
+    #[inline]
     pub fn set(&mut self, id: WorkerId, state: WorkerState) {
         let worker = self.all.get_mut(&id).expect("the worker has exited");
         if worker.state == WorkerState::Idle {

@@ -57,7 +57,7 @@ pub fn is_interrupted() -> bool {
         } = &*flags.borrow();
         let cutoff = cutoff.as_ref().filter(|_| *is_member);
         own.as_ref().is_some_and(|own| own.is_cancelled())
-            || cutoff.is_some_and(|cutoff| cutoff.is_raised(INDEX.with(Cell::get)))
+            || cutoff.is_some_and(|cutoff| cutoff.is_raised(member()))
     });
     let aborted =
         POOL.try_with(|pool| pool.borrow().as_ref().is_some_and(|pool| pool.is_aborted()));
@@ -109,10 +109,16 @@ pub(crate) fn set_member(index: u64) {
     INDEX.with(|current| current.set(index));
 }
 
+/// The index of the member that this thread runs, or has just run.
+#[inline(always)]
+pub(crate) fn member() -> u64 {
+    INDEX.with(Cell::get)
+}
+
 /// Runs one task in the midst of another, whose flag it must neither see nor disturb.
 pub(crate) fn with_flags_aside(task: impl FnOnce()) {
     let outer = FLAGS.try_with(|flags| flags.replace(NO_FLAGS));
-    let index = INDEX.with(Cell::get);
+    let index = member();
     task();
     set_member(index);
     let _ = outer.map(|outer| FLAGS.try_with(|flags| flags.replace(outer)));

@@ -8,18 +8,21 @@ use std::sync::Arc;
 use pool_core::Ticket;
 
 use crate::admit::admit_or_keep;
-use crate::common::platform::threshold;
+use crate::common::platform::{Hint, threshold};
 use crate::common::{
-    Batch, Details, Ending, Feed, Guarded, Job, Key, Member, Members, Place, Runs, Shared,
+    Batch, Details, Ending, Feed, Guarded, Job, Key, Locked, Member, Members, Place, Runs, Shared,
 };
 use crate::function::Function;
 use crate::worker::Threads;
 use crate::{current, task};
 use buffers::{Back, Front};
 
-/// A map feeds once this many of its items have been accepted with no other task between them, and as
-/// many are out. Any other submission ends a feed, at the cost of making the jobs after all.
+/// A map feeds once this many of its items have been accepted with no other task between them. Any
+/// other submission ends a feed, at the cost of making the jobs after all.
 const STREAK: u32 = 128;
+
+/// With fewer items out than this, a feed ends too soon to pay for its start.
+const WIDE: u32 = 24;
 
 /// Larger items are not fed. They would gain little, and be copied from buffer to buffer.
 const LARGEST: usize = 64;
@@ -65,6 +68,8 @@ impl Home<'static> for () {
 /// A map's function, and its fed items.
 pub(crate) struct Source<Item, F> {
     f: F,
+    /// Not 0 once the map has had a feed. Until then, a worker need not look for one.
+    has_fed: Hint,
     /// Under the core's lock.
     front: Guarded<Front<Item>>,
     /// Under the inbox's lock.
@@ -83,7 +88,12 @@ impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feeder<Item, F, H
     pub fn new(batch: &Batch<Threads, F::Output>, f: F, home: H) -> Self {
         let front = batch.pool.locks.guard(Front::new());
         let back = batch.pool.locks.guard_in_inbox(Back::new());
-        let source = Arc::new(Source { f, front, back });
+        let source = Arc::new(Source {
+            f,
+            has_fed: Hint::default(),
+            front,
+            back,
+        });
         Self {
             pool: batch.pool.clone(),
             sinks: batch.members_sharing((source.clone(), home.clone())),
@@ -100,37 +110,100 @@ impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feeder<Item, F, H
         batch: &mut Batch<Threads, F::Output>,
         count: usize,
     ) -> bool {
-        for _ in 0..count {
-            let Some(item) = input.next() else {
-                return false;
-            };
-            batch.add(self.submit(item, batch.next_index(), batch.streak()));
+        let end = batch.next_index() + count as u64;
+        let mut unfed = None;
+        let is_wide = batch.len() + count >= threshold(WIDE) as usize;
+        if count > 1 {
+            self.pool.locks.announce(count);
         }
-        true
+        while batch.next_index() < end
+            && let Some(item) = unfed.take().or_else(|| input.next())
+        {
+            let Some(ticket) = self.submit(item, batch, is_wide) else {
+                continue;
+            };
+            match self.feed_on(input, batch, ticket, end) {
+                Some(item) => unfed = Some(item),
+                None => break,
+            }
+        }
+        if count > 1 {
+            self.pool.locks.announce(0);
+        }
+        batch.next_index() == end
     }
 
-    /// Returns the item's ticket if the pool accepted it.
+    /// Returns the item's ticket if it was fed.
     #[inline(always)]
-    fn submit(&mut self, item: Item, index: u64, streak: u64) -> Option<Ticket> {
-        let details = self.pool.details(None, false);
-        let ticket = if size_of::<Item>() <= LARGEST
+    fn submit(
+        &mut self,
+        item: Item,
+        batch: &mut Batch<Threads, F::Output>,
+        is_wide: bool,
+    ) -> Option<Ticket> {
+        let (index, details) = (batch.next_index(), self.pool.details(None, false));
+        let feeds = size_of::<Item>() <= LARGEST
+            && is_wide
             && details.is_none()
-            && streak >= threshold(STREAK).into()
-            && let Some((ticket, mut door)) = self.pool.locks.feed(self.name(), || self.feed())
-        {
-            self.source.back.open(&mut door.key).push(index, item);
-            ticket
-        } else {
-            self.submit_job(item, index, details)?
+            && batch.streak() >= threshold(STREAK).into()
+            && self.pool.locks.may_be_open();
+        let fed = match feeds {
+            true => self.try_feed(index, item, || Some(self.feed())),
+            false => Err(item),
         };
+        let (ticket, fed) = match fed {
+            Ok(ticket) => (Some(ticket), Some(ticket)),
+            Err(item) => (self.submit_job(item, index, details), None),
+        };
+        batch.add(ticket);
+        fed
+    }
+
+    /// Feeds the items after that with the `last` ticket, until index `end`, the input's end or an
+    /// item that cannot be fed, which it returns. It never starts a feed, so the tickets have no gap.
+    #[inline(never)]
+    fn feed_on(
+        &self,
+        input: &mut dyn Iterator<Item = Item>,
+        batch: &mut Batch<Threads, F::Output>,
+        last: Ticket,
+        end: u64,
+    ) -> Option<Item> {
+        let first = batch.next_index();
+        let mut run = batch.run_after(last);
+        for index in first..end {
+            let item = input.next()?;
+            if self.pool.details(None, false).is_some() {
+                return Some(item);
+            }
+            match self.try_feed(index, item, || None) {
+                Ok(ticket) => run.add(ticket),
+                Err(item) => return Some(item),
+            }
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn try_feed(
+        &self,
+        index: u64,
+        item: Item,
+        feed: impl FnOnce() -> Option<Box<dyn Feed<Threads>>>,
+    ) -> Result<Ticket, Item> {
+        let Some((ticket, mut door)) = self.pool.locks.feed(self.name(), feed) else {
+            return Err(item);
+        };
+        self.source.back.open(&mut door.key).push(index, item);
+        drop(door);
         self.home.accepted(ticket);
-        Some(ticket)
+        Ok(ticket)
     }
 
     #[inline(never)]
     fn submit_job(&mut self, item: Item, index: u64, details: Option<Details>) -> Option<Ticket> {
         let job = H::job(Input(item), self.sinks.sink(index), details);
-        admit_or_keep(&self.pool, job)
+        admit_or_keep(&self.pool, job).inspect(|&ticket| self.home.accepted(ticket))
     }
 
     fn name(&self) -> usize {
@@ -139,6 +212,7 @@ impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feeder<Item, F, H
 
     #[cold]
     fn feed(&self) -> Box<dyn Feed<Threads>> {
+        self.source.has_fed.set(1);
         self.home.feed(Box::new(Fed(self.sinks.another())))
     }
 }
@@ -153,7 +227,9 @@ impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feed<Threads> for
     }
 
     fn oldest(&mut self, core: &mut Key) -> Job<Threads> {
-        let (index, item) = self.0.shared().0.front.open(core).pop();
+        let items = self.0.shared().0.front.open(core);
+        items.turn();
+        let (index, item) = items.pop().expect("the core counts fed items");
         H::job(Input(item), self.0.sink(index), None)
     }
 }
@@ -170,18 +246,21 @@ impl<Item: Send, F: Function<Item>, H: Send + Sync> Runs<Input<Item>, Call<Item,
     ) {
         ending.held.before_task();
         Details::start(&mut details);
-        let (mut state, mut index) = (None, sink.index);
+        let mut state = None;
         // The place keeps the first item's ticket, which matters only to a task with details.
-        let goes_on = details.is_none() && matches!(ending.place, Place::Worker(..));
+        let goes_on = sink.shared().0.has_fed.get() != 0
+            && details.is_none()
+            && matches!(ending.place, Place::Worker(..));
         let result = sink.as_member(|| {
             task::attempt(&details, || {
                 if goes_on {
-                    run_on(&sink, item, &mut index, &mut state, ending.pool)
+                    run_on(&sink, item, &mut state, ending.pool)
                 } else {
                     sink.shared().0.f.call(&mut state, item)
                 }
             })
         });
+        let index = current::member();
         ending.tasks += index - sink.index;
         sink.index = index;
         sink.shared().0.f.put_back(state);
@@ -190,29 +269,60 @@ impl<Item: Send, F: Function<Item>, H: Send + Sync> Runs<Input<Item>, Call<Item,
 }
 
 /// Runs an item and, for as long as the next task is of the same feed, ends one and starts the next
-/// in one step. Returns the value of the last, and leaves its `index`.
-#[inline(always)]
+/// in one step. Returns the value of the last, which stays the thread's current member.
+#[inline(never)]
 fn run_on<Item: Send, F: Function<Item>, H: Send + Sync>(
     sink: &Call<Item, F, H>,
     mut item: Item,
-    index: &mut u64,
     state: &mut Option<F::State>,
     pool: &Shared<Threads>,
 ) -> F::Output {
     let (Source { f, front, .. }, mailbox) = (&*sink.shared().0, sink.mailbox());
     loop {
         let value = f.call(state, item);
-        let mut core = pool.locks.lock_to_finish();
-        let (core_only, key) = core.split();
-        let items = front.open(key);
-        if items.is_empty() || core_only.finish_into_feed().is_none() {
-            return value;
+        let mut core = pool.locks.core().lock();
+        let mut next = if core.tops_up() {
+            None
+        } else {
+            take_next(front, &mut core)
+        };
+        if next.is_none() {
+            core = catch_up(pool, front, core);
+            next = take_next(front, &mut core);
         }
-        let ended = *index;
-        (*index, item) = items.pop();
-        let consumer = mailbox.post(key, ended, Ok(value));
+        let Some((next_index, next_item)) = next else {
+            return value;
+        };
+        let consumer = mailbox.post(&mut core.key, current::member(), Ok(value));
         drop(core);
+        item = next_item;
+        current::set_member(next_index);
         pool.wake(consumer);
-        current::set_member(*index);
     }
+}
+
+#[cold]
+fn catch_up<'a, Item>(
+    pool: &'a Shared<Threads>,
+    front: &Guarded<Front<Item>>,
+    core: Locked<'a, Threads>,
+) -> Locked<'a, Threads> {
+    let mut core = pool.locks.catch_up(core);
+    front.open(&mut core.key).turn();
+    core
+}
+
+/// Ends the worker's task on the core's books, if the next is at hand in `front`.
+#[inline(always)]
+fn take_next<Item>(
+    front: &Guarded<Front<Item>>,
+    core: &mut Locked<'_, Threads>,
+) -> Option<(u64, Item)> {
+    let (rules, key) = core.split();
+    let items = front.open(key);
+    if items.is_spent() {
+        return None;
+    }
+    rules.finish_into_feed()?;
+    items.pop()
 }

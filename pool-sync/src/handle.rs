@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use crate::common::{Shared, States, Window};
-use crate::function::{Plain, WithState};
+use crate::function::{Function, Plain, WithState};
 use crate::parker::{block_on, polling};
 use crate::worker::Threads;
 use crate::{
@@ -176,12 +176,7 @@ impl Handle {
         I: IntoIterator<Item: Send + 'static>,
         T: Send + 'static,
     {
-        Map::new(
-            Window::new(&self.shared, true, None),
-            items.into_iter(),
-            Plain(f),
-            (),
-        )
+        self.map_in(items.into_iter(), true, Plain(f))
     }
 
     /// Like [`map`](Self::map), but yields the results as they come.
@@ -194,12 +189,7 @@ impl Handle {
         I: IntoIterator<Item: Send + 'static>,
         T: Send + 'static,
     {
-        Map::new(
-            Window::new(&self.shared, false, None),
-            items.into_iter(),
-            Plain(f),
-            (),
-        )
+        self.map_in(items.into_iter(), false, Plain(f))
     }
 
     /// Like [`map`](Self::map), with reusable state such as a buffer or a connection.
@@ -218,12 +208,20 @@ impl Handle {
         T: Send + 'static,
     {
         let f = WithState(States::new(init), f);
-        Map::new(
-            Window::new(&self.shared, true, None),
-            items.into_iter(),
-            f,
-            (),
-        )
+        self.map_in(items.into_iter(), true, f)
+    }
+
+    fn map_in<I, T>(
+        &self,
+        input: I,
+        ordered: bool,
+        f: impl Function<I::Item, Output = T> + 'static,
+    ) -> Map<'static, I, T>
+    where
+        I: Iterator<Item: Send + 'static>,
+        T: Send + 'static,
+    {
+        Map::new(Window::new(&self.shared, ordered, None), input, f, ())
     }
 
     /// An empty set of tasks that are joined and cancelled together.

@@ -91,7 +91,17 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
     }
 
     #[inline(never)]
+    fn next_slowly(&mut self) -> Option<T> {
+        self.next_result().map(Window::<Threads, T>::value_or_panic)
+    }
+
+    #[inline(always)]
     fn next_result(&mut self) -> Option<Result<T, JoinError>> {
+        if self.window.is_well_ahead()
+            && let Some(result) = self.window.take(None)
+        {
+            return Some(result);
+        }
         let mut more = self.pull_stride();
         if self.window.ahead() == 0 {
             return None;
@@ -141,6 +151,7 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
             return false;
         };
         let (room, most) = (self.window.room(), Window::<Threads, T>::STRIDE);
+        self.window.order_results();
         if !(self.pull)(input, &mut self.window.batch, room.min(most)) {
             self.input = None;
         }
@@ -153,12 +164,7 @@ impl<I: Iterator, T> Iterator for Map<'_, I, T> {
 
     #[inline]
     fn next(&mut self) -> Option<T> {
-        if self.window.is_well_ahead()
-            && let Some(result) = self.window.take(None)
-        {
-            return Some(Window::<Threads, T>::value_or_panic(result));
-        }
-        self.next_result().map(Window::<Threads, T>::value_or_panic)
+        self.window.take_spare().or_else(|| self.next_slowly())
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -125,12 +125,13 @@ impl Parker {
 
 per_thread! {
     /// Taken out while in use, so that a nested wait cannot swallow the outer one's wake.
-    static SPARE: Cell<Option<Parker>> = const { Cell::new(None) };
+    static SPARE: Cell<Option<Box<Parker>>> = const { Cell::new(None) };
 }
 
+#[inline(always)]
 fn with_parker<T>(wait: impl FnOnce(&mut Parker) -> T) -> T {
     let spare = SPARE.try_with(Cell::take).ok().flatten();
-    let mut parker = spare.unwrap_or_else(Parker::new);
+    let mut parker = spare.unwrap_or_else(|| Box::new(Parker::new()));
     let value = wait(&mut parker);
     let _ = SPARE.try_with(|spare| spare.set(Some(parker)));
     value

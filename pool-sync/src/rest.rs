@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pool_core::{Next, WorkerId};
 
 use crate::common::platform::Instant;
-use crate::common::{Job, Search, Shared};
+use crate::common::{Job, Locked, Search, Shared};
 use crate::parker::{Deadline, Parker};
 use crate::spinner::Spinner;
 use crate::standby::Standby;
@@ -19,13 +19,6 @@ pub(crate) struct Rest<'a> {
     /// How many tasks it last ran in a row.
     last_run: u64,
     lull_began: Option<Instant>,
-}
-
-/// What comes of asking for a task.
-enum Answer {
-    Next(Next<Job<Threads>>),
-    StandBy,
-    Search(Search),
 }
 
 impl<'a> Rest<'a> {
@@ -73,69 +66,73 @@ impl<'a> Rest<'a> {
         if !self.parker.park(deadline) {
             return pool.apply(|core| core.expire(worker));
         }
-        let answer = ask(pool, worker, &mut self.standby, false);
-        self.follow(answer)
+        self.ask_once()
     }
 
     /// Spins as the pool's searching worker, and asks for a task whenever there may be one. If it is
     /// put on the idle stack, it spends the rest of the spin waiting to be called.
+    #[inline(always)]
     pub fn search(&mut self, search: Search) -> Next<Job<Threads>> {
-        let mut answer = Answer::Search(search);
+        let (mut search, mut answer) = (Some(search), None);
         self.parker.spin(|is_woken| {
-            if let Answer::Search(search) = answer
-                && self.pool.locks.has_news(search, self.last_run)
-            {
-                answer = ask(self.pool, self.worker, &mut self.standby, true);
+            if search.is_some_and(|search| self.pool.locks.has_news(search, self.last_run)) {
+                search = None;
+                answer = ask(self.pool, self.worker, &mut self.standby, |core| {
+                    search = self.pool.locks.begin_search(core, self.worker);
+                });
             }
             match answer {
-                Answer::Search(_) => false,
-                Answer::Next(Next::Idle { .. }) => is_woken,
+                _ if search.is_some() => false,
+                Some(Next::Idle { .. }) => is_woken,
                 _ => true,
             }
         });
-        if let Answer::Search(_) = answer {
-            answer = ask(self.pool, self.worker, &mut self.standby, false);
-        }
-        if let Answer::Next(Next::Idle { .. }) = answer {
-            self.parker.spinner.skip_once();
+        if search.is_some() {
+            answer = ask(self.pool, self.worker, &mut self.standby, |_| ());
         }
         if let Some(began) = self.lull_began {
             self.pool.runtime.lulls.add_search(began);
         }
-        self.follow(answer)
+        match answer {
+            Some(Next::Run(ticket, job)) => Next::Run(ticket, job),
+            Some(next) => {
+                self.parker.spinner.skip_once();
+                next
+            }
+            None => self.stand_by(),
+        }
     }
 
-    fn follow(&mut self, answer: Answer) -> Next<Job<Threads>> {
-        match answer {
-            Answer::Next(next) => next,
-            Answer::StandBy => {
-                self.standby.nap(&self.parker);
-                self.pool.apply(|core| core.next(self.worker))
-            }
-            Answer::Search(_) => unreachable!("a search ends with an answer"),
-        }
+    fn ask_once(&mut self) -> Next<Job<Threads>> {
+        ask(self.pool, self.worker, &mut self.standby, |_| ()).unwrap_or_else(|| self.stand_by())
+    }
+
+    fn stand_by(&mut self) -> Next<Job<Threads>> {
+        self.standby.nap(&self.parker);
+        self.pool.apply(|core| core.next(self.worker))
     }
 }
 
-#[inline]
+/// Asks for a task, unless the worker is to stand by. `if_idle` runs under the same lock.
+#[inline(always)]
 fn ask(
     pool: &Arc<Shared<Threads>>,
     worker: WorkerId,
     standby: &mut Standby<'_>,
-    may_search: bool,
-) -> Answer {
-    let mut core = pool.lock();
+    if_idle: impl FnOnce(&mut Locked<'_, Threads>),
+) -> Option<Next<Job<Threads>>> {
+    let mut core = pool.locks.core().lock();
     if standby.begin(&mut core, worker) {
-        return Answer::StandBy;
+        return None;
+    }
+    if let Some((ticket, job)) = pool.locks.end_search(&mut core, worker) {
+        return Some(Next::Run(ticket, job));
     }
     let (next, effects) = core.next(worker);
-    let mut search = None;
-    match next {
-        Next::Run(..) if may_search => pool.locks.end_search(&mut core),
-        Next::Idle { .. } if may_search => search = pool.locks.begin_search(&mut core, worker),
-        _ => {}
+    if let Next::Idle { .. } = next {
+        if_idle(&mut core);
     }
     drop(core);
     pool.act(effects);
-    search.map_or(Answer::Next(next), Answer::Search)
+    Some(next)
 }

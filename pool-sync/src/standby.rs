@@ -47,6 +47,7 @@ impl<'a> Standby<'a> {
         let begins =
             platform::CAN_NAP && core.can_stand_by(worker) && self.is_brisk(core.progress());
         if begins {
+            self.pool.locks.close_inbox(core);
             core.stand_by(worker);
         }
         begins

@@ -111,14 +111,20 @@ fn run(
         ending.tasks += 1;
         ending.place = Place::Worker(worker, ticket);
         job.start(&mut ending);
-        match ending.next().expect("a job ends in `conclude`") {
-            Next::Run(next_ticket, next_job) => (ticket, job) = (next_ticket, next_job),
-            next => break next,
+        // Moving the answer whole would stall the processor on its padding.
+        match ending.next() {
+            Some(Next::Run(next_ticket, next_job)) => (ticket, job) = (next_ticket, next_job),
+            Some(Next::Idle { expires }) => break Some(Next::Idle { expires }),
+            Some(Next::Leave) => break Some(Next::Leave),
+            None => break None,
         }
     };
     rest.note_run(ending.tasks);
     let search = ending.search;
     // It may be all that keeps a scope from ending.
     drop(ending);
-    search.map_or(next, |search| rest.search(search))
+    match search {
+        Some(search) => rest.search(search),
+        None => next.expect("a job ends in `conclude`"),
+    }
 }

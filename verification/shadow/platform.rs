@@ -222,8 +222,10 @@ impl<T> BatchingMutex<T> {
 
     pub fn await_lull(&self) {}
 
+    pub fn announce(&self, _count: u16) {}
+
     #[track_caller]
-    pub fn await_run(&self, _since: u32, _count: u32) {
+    pub fn await_run(&self, _since: u32, _count: u32, _most: u32) {
         reach(match is_searcher(Location::caller()) {
             true => "a searcher has news",
             false => "a worker goes to the inbox for tasks",

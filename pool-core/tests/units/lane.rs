@@ -1,8 +1,8 @@
 //! `Lane` against an ordered map, at sizes that span many blocks.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
-use pool_core::{Lane, warmed};
+use pool_core::{Lane, warm};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -161,12 +161,8 @@ fn an_appended_lane_of_any_length_follows_on_in_order() {
 #[test]
 fn a_warmed_buffer_is_empty_and_keeps_what_space_it_had() {
     for (had, count) in [(0, 0), (0, 5), (4, 100), (64, 10), (64, 64)] {
-        // Used, so that its head is not at the start.
-        let mut buffer = VecDeque::with_capacity(had);
-        buffer.extend((0..had / 2).map(Box::new));
-        while buffer.pop_front().is_some() {}
-
-        let mut buffer = warmed(buffer, count);
+        let mut buffer = Vec::with_capacity(had);
+        warm(&mut buffer, count);
         assert_eq!((buffer.len(), buffer.capacity()), (0, had.max(count)));
         buffer.extend((0..count).map(Box::new));
         assert!(buffer.into_iter().map(|value| *value).eq(0..count));

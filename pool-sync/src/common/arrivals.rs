@@ -20,21 +20,37 @@ const MAX_MISSES: u32 = 5;
 pub(super) struct Arrivals {
     wanted: Hint,
     total: Hint,
+    shelved: Hint,
 }
 
 impl Arrivals {
+    /// How many results the consumer wants in all, if `total` is at least that.
+    #[inline(always)]
+    pub fn reached_by(&self, total: u32) -> Option<u32> {
+        Some(self.wanted.get()).filter(|&wanted| has_reached(total, wanted))
+    }
+
     /// `total` results have been delivered in all.
     #[inline(always)]
     pub fn note(&self, total: u32) {
-        if has_reached(total, self.wanted.get()) {
-            self.total.set(total);
-        }
+        self.total.set(total);
+    }
+
+    /// Those up to `total` are on the shelf.
+    pub fn note_shelved(&self, total: u32) {
+        self.shelved.set(total);
+    }
+
+    pub fn seems_shelved(&self, taken: u32) -> bool {
+        !has_reached(taken, self.shelved.get())
     }
 }
 
 /// The consumer's side.
 #[derive(Default)]
 pub(super) struct Lookout {
+    /// Its copy of that in [`Arrivals`].
+    wanted: u32,
     misses: u32,
     skips: u32,
     /// The last spin that made a difference saw every result come.
@@ -42,15 +58,28 @@ pub(super) struct Lookout {
 }
 
 impl Lookout {
+    /// Asks in advance for the `out` results after `taken`, if they are many and spins pay.
+    #[inline]
+    pub fn order<R: Runtime>(&mut self, arrivals: &Arrivals, taken: u32, out: usize) {
+        if self.misses == 0 && out > R::ALL_AT_ONCE / 2 {
+            self.wanted = taken.wrapping_add(out.min(HAUL) as u32);
+            arrivals.wanted.set(self.wanted);
+        }
+    }
+
     /// Spins for a short time, or not at all, for a good many of the `out` results after `taken`.
     pub fn await_results<R: Runtime>(&mut self, arrivals: &Arrivals, taken: u32, out: usize) {
         if self.skips != 0 {
             self.skips -= 1;
             return;
         }
-        let count = (out / 2).clamp(R::ALL_AT_ONCE.min(out), HAUL) as u32;
-        let wanted = taken.wrapping_add(count);
-        arrivals.wanted.set(wanted);
+        let mut count = self.wanted.wrapping_sub(taken);
+        if !(1..=out).contains(&(count as usize)) {
+            count = (out / 2).clamp(R::ALL_AT_ONCE.min(out), HAUL) as u32;
+            self.wanted = taken.wrapping_add(count);
+            arrivals.wanted.set(self.wanted);
+        }
+        let wanted = self.wanted;
         let have_come = || has_reached(arrivals.total.get(), wanted);
         if have_come() {
             return;
@@ -60,6 +89,7 @@ impl Lookout {
         if came {
             self.misses = 0;
         } else {
+            self.wanted = taken;
             arrivals.wanted.set(taken);
             self.skips = (1 << (2 * self.misses)) - 1;
             self.misses = MAX_MISSES.min(self.misses + 1);
@@ -69,6 +99,6 @@ impl Lookout {
 
 /// The counts wrap.
 #[inline(always)]
-fn has_reached(count: u32, mark: u32) -> bool {
+pub(super) fn has_reached(count: u32, mark: u32) -> bool {
     count.wrapping_sub(mark).cast_signed() >= 0
 }

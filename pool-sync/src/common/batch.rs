@@ -1,6 +1,5 @@
 //! The consumer's side of a group or a map: which tasks are out, and their results as they come.
 
-use std::collections::VecDeque;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::Waker;
@@ -11,7 +10,7 @@ use pool_core::{Condition, Outcome, Ticket, Waiter};
 use super::arrivals::Lookout;
 use super::mailbox::Mailbox;
 use super::results::Results;
-use super::roster::Roster;
+use super::roster::{Following, Roster};
 use super::{Job, JoinError, Member, Members, Returns, Runtime, Shared};
 
 /// No more members than this end too soon for their results to be worth letting pile up.
@@ -100,16 +99,21 @@ impl<R: Runtime, T> Batch<R, T> {
         self.members.next_index()
     }
 
-    /// How many of the latest members were accepted with no other task between them, or how many
-    /// are out if that is fewer.
+    /// How many of the latest members were accepted with no other task between them.
     #[inline]
     pub(crate) fn streak(&self) -> u64 {
-        self.members.streak().min(self.len() as u64)
+        self.members.streak()
     }
 
     #[inline(always)]
     pub fn add(&mut self, ticket: Option<Ticket>) {
         self.members.add(ticket);
+    }
+
+    /// For adding members that are accepted straight after the last, which has this `ticket`.
+    #[inline]
+    pub(crate) fn run_after(&mut self, ticket: Ticket) -> Following<'_> {
+        self.members.following(ticket)
     }
 
     /// Gives the last member, which was added before the pool had answered, its ticket.
@@ -135,12 +139,17 @@ impl<R: Runtime, T> Batch<R, T> {
         }
     }
 
-    /// Takes a run of a map's values that has been collected. See [`Results::pop_run`].
+    /// Counts a run of a map's values as taken, and returns its length. See [`Results::claim`].
     #[inline]
-    pub(super) fn take_run(&mut self, wanted: Option<u64>, into: &mut VecDeque<T>) {
-        if let Some(indices) = self.collected.pop_run(wanted, into) {
-            self.members.remove(indices);
-        }
+    pub(super) fn claim(&mut self, wanted: Option<u64>) -> usize {
+        let indices = self.collected.claim(wanted);
+        self.members.remove(indices.clone());
+        indices.count()
+    }
+
+    #[inline(always)]
+    pub(super) fn take_claimed(&mut self) -> Option<T> {
+        self.collected.pop_claimed()
     }
 
     /// Collecting breaks into a worker's run. So a consumer that is not yet ready to wait, and has
@@ -153,9 +162,18 @@ impl<R: Runtime, T> Batch<R, T> {
                 .await_results::<R>(&self.mailbox.arrivals, self.taken, self.len());
             quorum = if self.len() > FEW { FEW / 4 } else { 1 };
         }
-        self.taken = self
-            .mailbox
-            .collect(&self.pool, &mut self.collected, waker, quorum);
+        self.mailbox
+            .collect(&self.pool, &mut self.collected, self.taken, waker, quorum);
+        if !self.collected.is_empty() {
+            self.taken = self.taken.wrapping_add(self.collected.turn() as u32);
+        }
+    }
+
+    /// The next `count` results will soon be wanted.
+    #[inline]
+    pub(super) fn order_results(&mut self, count: usize) {
+        self.lookout
+            .order::<R>(&self.mailbox.arrivals, self.taken, count);
     }
 
     /// How many results the consumer waits for.
@@ -246,7 +264,11 @@ impl<R: Runtime, T> Drop for Batch<R, T> {
             self.pool.abandon_outside(job, Outcome::Cancelled);
         }
         self.pool.dispose(consumer);
-        for result in self.collected.drain().chain(late.drain()) {
+        for result in self
+            .collected
+            .drain()
+            .chain(late.iter_mut().flat_map(Results::drain))
+        {
             self.pool.dispose(result);
         }
     }

@@ -93,7 +93,7 @@ impl<'a, R: Runtime> Ending<'a, R> {
         }
     }
 
-    /// What the worker does next. It must be asked once a task in [`Place::Worker`] has ended.
+    /// What the worker does next, unless it has gone straight to its `search`. It must be asked once a task in [`Place::Worker`] has ended.
     #[inline(always)]
     #[allow(clippy::should_implement_trait)]
     pub fn next(&mut self) -> Option<Next<Job<R>>> {
@@ -141,6 +141,13 @@ impl<'a, R: Runtime> Ending<'a, R> {
         self.pool.locks.close_inbox(&mut core);
         let effects = match self.place {
             Place::Worker(worker, _) => {
+                if self.would_search
+                    && outcome == Outcome::Completed
+                    && let Some(search) = self.pool.locks.finish_into_search(&mut core, worker)
+                {
+                    self.search = Some(search);
+                    return;
+                }
                 let (next, effects) = core.finish(worker, outcome);
                 if self.would_search && matches!(next, Next::Idle { .. }) {
                     self.search = self.pool.locks.begin_search(&mut core, worker);

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::error::Error;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::{fmt, io};
 
 use pool_core::{InvalidLimit, Outcome, Reason};
@@ -27,7 +27,7 @@ impl<T> Exclusive<T> {
 
     #[inline]
     pub fn get_mut(&mut self) -> &mut T {
-        self.0.get_mut().expect("never locked, so never poisoned")
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn into_inner(self) -> T {

@@ -10,6 +10,10 @@ pub type Key = qcell::QCellOwner;
 /// Names a [`Key`].
 pub(super) type Keyhole = qcell::QCellOwnerID;
 
+/// Keeps a value on cache lines of its own.
+#[repr(align(128))]
+pub(crate) struct Padded<T>(pub T);
+
 /// On cache lines of its own.
 #[repr(align(128))]
 pub struct Guarded<T>(QCell<Exclusive<T>>);

@@ -5,11 +5,11 @@ use std::mem;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::arrivals::Arrivals;
+use super::arrivals::{Arrivals, has_reached};
 use super::handout::Handout;
 use super::platform::{AtomicBool, AtomicU64, Mutex, Ordering};
 use super::results::Results;
-use super::{Guarded, JoinError, Keeper, Key, Returns, Runtime, Shared, Sink};
+use super::{Guarded, JoinError, Keeper, Key, Padded, Returns, Runtime, Shared, Sink};
 use crate::current;
 
 /// A consumer takes about this many results at once, at most, if it keeps up.
@@ -18,6 +18,9 @@ pub(super) const HAUL: usize = 512;
 pub(crate) struct Mailbox<R: Runtime, T> {
     /// Under the pool's lock, which a task that ends has anyway.
     inner: Guarded<Inner<T>>,
+    /// Results that come before those, which a worker has put out for a consumer that spins. Fetching
+    /// them takes none of the pool's state from that worker's core. Locked after the pool's lock.
+    shelf: Padded<Mutex<Results<T>>>,
     pub(super) arrivals: Arrivals,
     /// Written under the pool's lock, and read outside it as a hint.
     closed: AtomicBool,
@@ -30,14 +33,18 @@ pub(crate) struct Mailbox<R: Runtime, T> {
 
 struct Inner<T> {
     results: Results<T>,
-    count: usize,
-    /// How many results have been taken in all. It wraps.
-    taken: u32,
+    /// How many results have been delivered in all, and how many of them have left. Both wrap.
+    total: u32,
+    gone: u32,
     consumer: Option<Waker>,
     /// How many results it takes to wake the consumer.
     quorum: usize,
-    /// How many results the consumer last took.
-    last_haul: usize,
+}
+
+impl<T> Inner<T> {
+    fn has(&self, quorum: usize) -> bool {
+        self.total.wrapping_sub(self.gone) as usize >= quorum
+    }
 }
 
 /// Members below this index are cancelled. It is apart from the mailbox, whose results may borrow.
@@ -54,14 +61,14 @@ impl<R: Runtime, T> Mailbox<R, T> {
     pub fn new(pool: &Shared<R>, returns: Option<Arc<Returns<R>>>) -> Arc<Self> {
         let inner = Inner {
             results: Results::default(),
-            count: 0,
-            taken: 0,
+            total: 0,
+            gone: 0,
             consumer: None,
             quorum: 1,
-            last_haul: 0,
         };
         Arc::new(Self {
             inner: pool.locks.guard(inner),
+            shelf: Padded(Mutex::new(Results::default())),
             arrivals: Arrivals::default(),
             closed: AtomicBool::new(false),
             cutoff: Arc::new(Cutoff(AtomicU64::new(0))),
@@ -75,27 +82,34 @@ impl<R: Runtime, T> Mailbox<R, T> {
         std::ptr::from_ref(self).addr()
     }
 
-    /// Swaps every result for `empty`, if there are `quorum`. If not, `waker` is woken once there are.
-    /// Returns how many have been taken in all.
+    /// Swaps the earliest results for `empty`, if there are `quorum` or some are on the shelf. If not,
+    /// `waker` is woken once there are. The consumer has `taken` so many in all.
     pub(super) fn collect(
         &self,
         pool: &Shared<R>,
         empty: &mut Results<T>,
+        taken: u32,
         waker: Option<&Waker>,
         quorum: usize,
-    ) -> u32 {
+    ) {
+        if self.arrivals.seems_shelved(taken) {
+            mem::swap(&mut *self.shelf.0.lock(), empty);
+            if !empty.is_empty() {
+                return;
+            }
+        }
         let mut waker = waker.cloned();
         let mut core = pool.locks.core().cut_in();
         let inner = self.inner.open(&mut core.key);
-        if inner.count >= quorum {
+        if inner.gone != taken {
+            mem::swap(&mut *self.shelf.0.lock(), empty);
+        } else if inner.has(quorum) {
             mem::swap(&mut inner.results, empty);
-            inner.last_haul = mem::take(&mut inner.count);
-            inner.taken = inner.taken.wrapping_add(inner.last_haul as u32);
+            inner.gone = inner.total;
         } else if waker.is_some() {
             mem::swap(&mut inner.consumer, &mut waker);
             inner.quorum = quorum;
         }
-        inner.taken
     }
 
     /// Delivers a result to a mailbox that is not closed, and returns the consumer to wake.
@@ -107,17 +121,30 @@ impl<R: Runtime, T> Mailbox<R, T> {
         result: Result<T, JoinError>,
     ) -> Option<Waker> {
         let inner = self.inner.open(key);
-        if inner.count == 0 && inner.last_haul > 1 {
-            inner.results.warm((2 * inner.last_haul).min(HAUL));
-        }
         inner.results.push(index, result);
-        inner.count += 1;
-        self.arrivals
-            .note(inner.taken.wrapping_add(inner.count as u32));
-        if inner.count < inner.quorum {
+        inner.total = inner.total.wrapping_add(1);
+        if let Some(wanted) = self.arrivals.reached_by(inner.total) {
+            if inner.consumer.is_none() && !has_reached(inner.gone, wanted) {
+                self.shelve(inner);
+            }
+            self.arrivals.note(inner.total);
+        }
+        if inner.consumer.is_none() || !inner.has(inner.quorum) {
             return None;
         }
         inner.consumer.take()
+    }
+
+    /// Not while the consumer has left a waker, whose quorum counts only what stays.
+    #[cold]
+    fn shelve(&self, inner: &mut Inner<T>) {
+        let mut shelf = self.shelf.0.lock();
+        if shelf.is_empty() {
+            mem::swap(&mut *shelf, &mut inner.results);
+            drop(shelf);
+            inner.gone = inner.total;
+            self.arrivals.note_shelved(inner.total);
+        }
     }
 
     /// Raises the flag of every member below `index`, and returns the workers to wake.
@@ -127,12 +154,16 @@ impl<R: Runtime, T> Mailbox<R, T> {
     }
 
     /// The consumer is gone. Returns the results that it never took; later ones stay with workers.
-    pub(super) fn close(&self, pool: &Shared<R>) -> (Results<T>, Option<Waker>) {
+    pub(super) fn close(&self, pool: &Shared<R>) -> ([Results<T>; 2], Option<Waker>) {
         // This also ends a map's feed, which must not be the last to hold its function.
         let mut core = pool.lock();
         self.closed.store(true, Ordering::Relaxed);
         let inner = self.inner.open(&mut core.key);
-        (mem::take(&mut inner.results), inner.consumer.take())
+        let shelved = mem::take(&mut *self.shelf.0.lock());
+        (
+            [shelved, mem::take(&mut inner.results)],
+            inner.consumer.take(),
+        )
     }
 }
 

@@ -45,6 +45,7 @@ pub mod platform;
 pub use batch::Batch;
 pub use ending::{Ending, Place};
 pub use errors::{Cause, ConfigError, JoinError, Rejected};
+pub(crate) use guarded::Padded;
 pub use guarded::{Guarded, Key};
 pub use handed_back::HandedBack;
 pub use handout::Handout;

@@ -2,32 +2,34 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::{iter, mem};
 
-use pool_core::warmed;
+use pool_core::warm;
 
 use super::JoinError;
-use super::platform::threshold;
+use super::mailbox::HAUL;
 
-/// Fewer values than this are not worth moving at once.
-const RUN: u32 = 8;
+/// No task has this index.
+const NONE: u64 = u64::MAX;
 
 /// A queue in which values with consecutive indices take no more room than themselves. Every byte
 /// of it goes from one core to another and back.
+///
+/// It is filled, [turned](Self::turn) and emptied, in that order.
 pub(super) struct Results<T> {
-    values: VecDeque<T>,
-    marks: VecDeque<Mark>,
-    /// How many values have been pushed, and the index that would continue their run.
-    pushed: usize,
+    /// The oldest is last once it has been turned.
+    values: Vec<T>,
+    /// The index that would continue the run of the newest value.
     continues: u64,
-    /// The same for those that have been popped.
-    popped: usize,
+    /// The index of the oldest.
     next: u64,
+    /// How many values it had when it was last turned.
+    turned: usize,
+    marks: VecDeque<Mark>,
 }
 
-/// An error, or else the start of a run.
+/// An error, or else the start of a later run.
 struct Mark {
-    /// How many values come before it.
+    /// How many values came before it.
     place: usize,
     index: u64,
     error: Option<JoinError>,
@@ -36,12 +38,11 @@ struct Mark {
 impl<T> Default for Results<T> {
     fn default() -> Self {
         Self {
-            values: VecDeque::new(),
-            marks: VecDeque::new(),
-            pushed: 0,
-            continues: 0,
-            popped: 0,
+            values: Vec::new(),
+            continues: NONE,
             next: 0,
+            turned: 0,
+            marks: VecDeque::new(),
         }
     }
 }
@@ -52,72 +53,89 @@ impl<T> Results<T> {
         self.values.is_empty() && self.marks.is_empty()
     }
 
-    /// Gets an empty queue ready for `count` values. See [`warmed`].
-    #[cold]
-    pub fn warm(&mut self, count: usize) {
-        self.values = warmed(mem::take(&mut self.values), count);
-    }
-
+    /// An error may be pushed whenever the queue is empty, and popped without a turn.
     #[inline(always)]
     pub fn push(&mut self, index: u64, result: Result<T, JoinError>) {
         match result {
             Ok(value) => {
-                if mem::replace(&mut self.continues, index + 1) != index {
-                    self.mark(index, None);
+                if self.continues != index {
+                    self.begin_run(index);
                 }
-                self.values.push_back(value);
-                self.pushed = self.pushed.wrapping_add(1);
+                self.continues = index + 1;
+                self.values.push(value);
             }
             Err(error) => self.mark(index, Some(error)),
         }
     }
 
+    /// Returns the number of results. Reversing the values also overlaps their cache misses.
+    pub fn turn(&mut self) -> usize {
+        self.values.reverse();
+        (self.turned, self.continues) = (self.values.len(), NONE);
+        self.turned
+            + self
+                .marks
+                .iter()
+                .filter(|mark| mark.error.is_some())
+                .count()
+    }
+
     #[inline(always)]
     pub fn pop(&mut self) -> Option<(u64, Result<T, JoinError>)> {
-        if self
-            .marks
-            .front()
-            .is_some_and(|mark| mark.place == self.popped)
-        {
+        if self.run() == 0 {
             let Mark { index, error, .. } = self.marks.pop_front()?;
             match error {
                 Some(error) => return Some((index, Err(error))),
                 None => self.next = index,
             }
         }
-        let value = self.values.pop_front()?;
-        self.popped = self.popped.wrapping_add(1);
         self.next += 1;
-        Some((self.next - 1, Ok(value)))
+        Some((self.next - 1, Ok(self.values.pop()?)))
     }
 
-    /// Moves the values up to the next mark `into` another queue, if there are several and the
-    /// first has the `wanted` index. Returns their indices. The copy also overlaps their cache misses.
+    /// Sets aside the values up to the next mark, if the first has the `wanted` index, and returns
+    /// their indices. Each must then be taken with [`pop_claimed`](Self::pop_claimed).
     #[inline]
-    pub fn pop_run(&mut self, wanted: Option<u64>, into: &mut VecDeque<T>) -> Option<Range<u64>> {
-        let before_mark = self
-            .marks
-            .front()
-            .map(|mark| mark.place.wrapping_sub(self.popped));
-        let count = before_mark.unwrap_or(self.values.len());
-        if count < threshold(RUN) as usize || wanted.is_some_and(|index| index != self.next) {
-            return None;
+    pub fn claim(&mut self, wanted: Option<u64>) -> Range<u64> {
+        let first = self.next;
+        if wanted.is_none_or(|index| index == first) {
+            self.next += self.run() as u64;
         }
-        match before_mark {
-            None => into.append(&mut self.values),
-            Some(_) => into.extend(self.values.drain(..count)),
-        }
-        self.popped = self.popped.wrapping_add(count);
-        self.next += count as u64;
-        Some(self.next - count as u64..self.next)
+        first..self.next
     }
 
+    #[inline(always)]
+    pub fn pop_claimed(&mut self) -> Option<T> {
+        self.values.pop()
+    }
+
+    /// Gives up what is left at any stage, in no order.
     pub fn drain(&mut self) -> impl Iterator<Item = Result<T, JoinError>> {
-        iter::from_fn(|| Some(self.pop()?.1))
+        let errors = self.marks.drain(..).filter_map(|mark| mark.error);
+        self.values.drain(..).map(Ok).chain(errors.map(Err))
+    }
+
+    /// How many values come before the next mark.
+    #[inline(always)]
+    fn run(&self) -> usize {
+        let popped = self.turned - self.values.len();
+        let end = self.marks.front().map_or(self.turned, |mark| mark.place);
+        end.saturating_sub(popped)
+    }
+
+    #[inline(never)]
+    fn begin_run(&mut self, index: u64) {
+        if !self.values.is_empty() {
+            return self.mark(index, None);
+        }
+        self.next = index;
+        if self.turned > 1 {
+            warm(&mut self.values, (2 * self.turned).min(HAUL));
+        }
     }
 
     fn mark(&mut self, index: u64, error: Option<JoinError>) {
-        let place = self.pushed;
+        let place = self.values.len();
         self.marks.push_back(Mark {
             place,
             index,

@@ -27,6 +27,28 @@ struct Run {
     out: u64,
 }
 
+/// Members that join a roster all at once when this is dropped.
+pub(crate) struct Following<'a> {
+    roster: &'a mut Roster,
+    count: u64,
+    last: Ticket,
+}
+
+impl Following<'_> {
+    #[inline(always)]
+    pub fn add(&mut self, ticket: Ticket) {
+        debug_assert!(ticket.follows(self.last));
+        (self.count, self.last) = (self.count + 1, ticket);
+    }
+}
+
+impl Drop for Following<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.roster.add_following(self.count, self.last);
+    }
+}
+
 impl Run {
     fn members(self) -> impl Iterator<Item = (u64, Option<Ticket>)> {
         let out = (0..self.count)
@@ -78,10 +100,36 @@ impl Roster {
         if !follows || self.latest.count == u64::BITS.into() {
             self.begin_run(follows);
         }
+        self.lengthen(1, ticket);
+    }
+
+    #[inline]
+    pub fn following(&mut self, last: Ticket) -> Following<'_> {
+        Following {
+            roster: self,
+            count: 0,
+            last,
+        }
+    }
+
+    /// Adds `count` members that were accepted straight after the last, up to the one with `ticket`.
+    fn add_following(&mut self, mut count: u64, ticket: Ticket) {
+        while count != 0 {
+            if self.latest.count == u64::BITS.into() {
+                self.begin_run(true);
+            }
+            let more = count.min(u64::from(u64::BITS) - self.latest.count);
+            count -= more;
+            self.lengthen(more, Some(ticket.before(count)));
+        }
+    }
+
+    #[inline(always)]
+    fn lengthen(&mut self, count: u64, last_ticket: Option<Ticket>) {
         let run = &mut self.latest;
-        (run.end, run.count, run.last_ticket, run.out) =
-            (run.end + 1, run.count + 1, ticket, run.out << 1 | 1);
-        self.len += 1;
+        (run.end, run.count, run.last_ticket) = (run.end + count, run.count + count, last_ticket);
+        run.out = !(!run.out).unbounded_shl(count as u32);
+        self.len += count as usize;
     }
 
     /// Gives the last member, which was added without a ticket, its own.

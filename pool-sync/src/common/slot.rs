@@ -11,34 +11,42 @@ use crate::current::{self, Cancellable};
 /// What a joiner and a worker both touch comes first, beside the counts of its `Arc`.
 #[repr(C)]
 pub struct Slot<T> {
-    /// This and `detached` are written under the lock, and read outside it too.
+    /// Written under the lock, and read outside it too.
     finished: AtomicBool,
-    detached: AtomicBool,
     cancelled: AtomicBool,
     inner: Mutex<Inner<T>>,
 }
 
 #[repr(C)]
 struct Inner<T> {
+    detached: bool,
     result: Option<Result<T, JoinError>>,
     joiner: Option<Waker>,
     /// The worker that polls the task, if it is a future.
     runner: Option<Waker>,
 }
 
-impl<T> Slot<T> {
-    #[inline]
-    pub fn new() -> Arc<Self> {
-        Arc::new(Self {
+impl<T> Default for Slot<T> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self {
             finished: AtomicBool::new(false),
-            detached: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
             inner: Mutex::new(Inner {
+                detached: false,
                 result: None,
                 joiner: None,
                 runner: None,
             }),
-        })
+        }
+    }
+}
+
+impl<T> Slot<T> {
+    /// Built in place, as copying its small fields would stall the processor.
+    #[inline]
+    pub fn new() -> Arc<Self> {
+        Arc::default()
     }
 
     #[inline]
@@ -46,16 +54,11 @@ impl<T> Slot<T> {
         self.finished.load(Ordering::Acquire)
     }
 
-    #[inline]
-    pub(crate) fn is_attached(&self) -> bool {
-        !self.detached.load(Ordering::Relaxed)
-    }
-
     /// See [`Sink::deliver`].
     #[inline]
     pub(crate) fn put(&self, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
         let mut inner = self.inner.lock();
-        if !self.is_attached() {
+        if inner.detached {
             return None;
         }
         mem::swap(&mut inner.result, result);
@@ -93,7 +96,7 @@ impl<T> Slot<T> {
     /// The handle is gone. Returns a result that it never took; a later one stays with the worker.
     pub(crate) fn detach(&self) -> Option<Result<T, JoinError>> {
         let mut inner = self.inner.lock();
-        self.detached.store(true, Ordering::Relaxed);
+        inner.detached = true;
         let (result, _joiner) = (inner.result.take(), inner.joiner.take());
         drop(inner);
         result
@@ -115,9 +118,10 @@ impl<T: Send + 'static> Cancellable for Slot<T> {
 impl<R: Runtime, T: Send + 'static> Sink<R> for Arc<Slot<T>> {
     type Value = T;
 
+    /// A look at the slot would fetch its cache line from the joiner twice.
     #[inline]
     fn is_wanted(&self) -> bool {
-        self.is_attached()
+        true
     }
 
     #[inline]

@@ -14,8 +14,10 @@ pub struct Window<R: Runtime, T> {
     /// See [`is_well_ahead`](Self::is_well_ahead).
     enough: usize,
     ordered: bool,
-    /// The next values to give out, which count as emitted.
-    ready: VecDeque<T>,
+    /// How many of the next values the batch has [claimed](Batch::claim). They count as emitted.
+    ready: usize,
+    /// Those beyond this many can be given out with the map still well ahead.
+    keep: usize,
     /// Results from index `emitted` on, with gaps for those still to come.
     early: VecDeque<Option<Result<T, JoinError>>>,
     /// How many results of `early` are there.
@@ -36,7 +38,8 @@ impl<R: Runtime, T> Window<R, T> {
             enough: 0,
             workers,
             ordered,
-            ready: VecDeque::new(),
+            ready: 0,
+            keep: 0,
             early: VecDeque::new(),
             held: 0,
             emitted: 0,
@@ -51,14 +54,27 @@ impl<R: Runtime, T> Window<R, T> {
             size != 0,
             "invalid window(0): a map needs room for at least one item"
         );
-        self.size = size;
-        self.enough = (size / 2).min(Self::STRIDE).max(self.workers.min(size - 1));
+        (self.size, self.keep) = (size, usize::MAX);
+        self.enough = ((size / 2).min(Self::STRIDE) + self.slack()).max(self.workers.min(size - 1));
+    }
+
+    /// The last few items of a run end only once a worker has fetched the next, and so the map does
+    /// not wait for them before it pulls.
+    fn slack(&self) -> usize {
+        self.size.min(Self::STRIDE) / 64
+    }
+
+    /// The map is about to pull a run of items.
+    #[inline]
+    pub(crate) fn order_results(&mut self) {
+        self.batch
+            .order_results(self.batch.len().saturating_sub(self.slack()));
     }
 
     /// Items pulled whose results have not been given out.
     #[inline]
     pub fn ahead(&self) -> usize {
-        self.batch.len() + self.held + self.ready.len()
+        self.batch.len() + self.held + self.ready
     }
 
     #[inline]
@@ -72,8 +88,28 @@ impl<R: Runtime, T> Window<R, T> {
     /// While a whole window ends in the time of a spin, one item ahead is enough.
     #[inline]
     pub fn is_well_ahead(&self) -> bool {
-        let ahead = self.ahead();
-        ahead > self.enough || (self.batch.lookout.saw_all && ahead > 1)
+        self.ahead() > self.enough()
+    }
+
+    #[inline]
+    fn enough(&self) -> usize {
+        if self.batch.lookout.saw_all {
+            self.enough.min(1)
+        } else {
+            self.enough
+        }
+    }
+
+    /// Takes a value that is at hand, if the map is known to be well ahead.
+    #[inline(always)]
+    pub fn take_spare(&mut self) -> Option<T> {
+        (self.ready > self.keep).then(|| self.take_ready())?
+    }
+
+    #[inline(always)]
+    fn take_ready(&mut self) -> Option<T> {
+        self.ready -= 1;
+        self.batch.take_claimed()
     }
 
     /// How many items must be out for the workers to be in no danger of running short.
@@ -93,10 +129,12 @@ impl<R: Runtime, T> Window<R, T> {
     /// Takes the next result. With none, `waker` is woken when there may be one.
     #[inline(always)]
     pub fn take(&mut self, waker: Option<&Waker>) -> Option<Result<T, JoinError>> {
-        match self.ready.pop_front() {
-            Some(value) => Some(Ok(value)),
-            None => self.take_from_batch(waker),
-        }
+        let result = match self.ready {
+            0 => self.take_from_batch(waker),
+            _ => self.take_ready().map(Ok),
+        };
+        self.keep = self.enough().saturating_sub(self.batch.len() + self.held);
+        result
     }
 
     fn take_from_batch(&mut self, waker: Option<&Waker>) -> Option<Result<T, JoinError>> {
@@ -107,8 +145,8 @@ impl<R: Runtime, T> Window<R, T> {
         };
         if self.held == 0 {
             let wanted = self.ordered.then_some(self.emitted);
-            self.batch.take_run(wanted, &mut self.ready);
-            self.emitted += self.ready.len() as u64;
+            self.ready = self.batch.claim(wanted);
+            self.emitted += self.ready as u64;
         }
         Some(result)
     }
@@ -139,14 +177,21 @@ impl<R: Runtime, T> Window<R, T> {
         Some(result)
     }
 
+    /// Keeps a result that is early, and the run that follows it.
     #[inline(never)]
     fn hold(&mut self, index: u64, result: Result<T, JoinError>) {
-        let place = (index - self.emitted) as usize;
-        if place >= self.early.len() {
-            self.early.resize_with(place + 1, || None);
+        let (place, run) = (
+            (index - self.emitted) as usize,
+            self.batch.claim(Some(index + 1)),
+        );
+        if place + run >= self.early.len() {
+            self.early.resize_with(place + run + 1, || None);
         }
         self.early[place] = Some(result);
-        self.held += 1;
+        for later in self.early.range_mut(place + 1..place + 1 + run) {
+            *later = self.batch.take_claimed().map(Ok);
+        }
+        self.held += 1 + run;
     }
 }
 
@@ -154,8 +199,7 @@ impl<R: Runtime, T> Unpin for Window<R, T> {}
 
 impl<R: Runtime, T> Drop for Window<R, T> {
     fn drop(&mut self) {
-        let ready = self.ready.drain(..).map(|value| Some(Ok(value)));
-        for result in ready.chain(self.early.drain(..)) {
+        for result in self.early.drain(..) {
             self.batch.pool.dispose(result);
         }
     }

@@ -1,77 +1,72 @@
 //! Where fed items wait: the consumer writes the back, and workers read the front.
 
-use std::collections::VecDeque;
 use std::mem;
 
-use pool_core::warmed;
+use pool_core::warm;
 
-/// A worker copies this many items at once, at most, and an empty buffer keeps room for as many.
-const RUN: usize = 1024;
+/// An empty buffer keeps room for this many items.
+const KEPT: usize = 1024;
 
 /// The most bytes of a buffer to get ready at once.
 const WARM: usize = 4096;
 
-/// The items that the core has taken in.
+/// The items that the core has taken in. Their indices follow each other without a gap.
 pub(super) struct Front<Item> {
-    /// The index of the first. The others follow without a gap.
-    index: u64,
-    items: VecDeque<Item>,
-    /// Later ones, still in the buffer that the consumer wrote.
-    fetched: VecDeque<Item>,
+    /// The earliest, with the oldest last.
+    items: Vec<Item>,
+    /// The index after theirs.
+    end: u64,
+    /// Later ones, as the consumer wrote them.
+    fetched: Vec<Item>,
 }
 
 /// The items that follow those.
 pub(super) struct Back<Item> {
-    /// The index of the last.
+    items: Vec<Item>,
+    /// The index of the first.
     index: u64,
-    items: VecDeque<Item>,
 }
 
 impl<Item> Front<Item> {
     pub fn new() -> Self {
         Self {
-            index: 0,
-            items: VecDeque::new(),
-            fetched: VecDeque::new(),
+            items: Vec::new(),
+            end: 0,
+            fetched: Vec::new(),
         }
     }
 
+    /// Whether it has no item at hand. It may have more after a [`turn`](Self::turn).
     #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.items.is_empty() && self.fetched.is_empty()
+    pub fn is_spent(&self) -> bool {
+        self.items.is_empty()
     }
 
+    /// Takes the oldest item, with its index, unless it [is spent](Self::is_spent).
     #[inline(always)]
-    pub fn pop(&mut self) -> (u64, Item) {
-        if self.items.is_empty() {
-            self.copy_in();
-        }
-        self.index += 1;
-        let item = self.items.pop_front();
-        (self.index - 1, item.expect("the core counts fed items"))
+    pub fn pop(&mut self) -> Option<(u64, Item)> {
+        Some((self.end - self.items.len() as u64, self.items.pop()?))
     }
 
-    /// A copy overlaps the cache misses, which would otherwise come one by one.
-    #[cold]
-    fn copy_in(&mut self) {
-        let count = self.fetched.len().min(RUN);
-        if count == self.fetched.len() {
-            self.items.append(&mut self.fetched);
-            self.fetched.shrink_to(RUN);
-        } else {
-            self.items.extend(self.fetched.drain(..count));
+    /// Goes on to the fetched items, if it is spent. Reversing them also overlaps their cache misses.
+    pub fn turn(&mut self) {
+        if self.is_spent() {
+            self.items.shrink_to(KEPT);
+            mem::swap(&mut self.items, &mut self.fetched);
+            self.items.reverse();
+            self.end += self.items.len() as u64;
         }
     }
 
     pub fn fetch(&mut self, back: &mut Back<Item>) {
-        if self.is_empty() {
-            self.index = back.index + 1 - back.items.len() as u64;
+        if self.items.is_empty() && self.fetched.is_empty() {
+            self.end = back.index;
         }
         if self.fetched.is_empty() {
             mem::swap(&mut self.fetched, &mut back.items);
         } else {
             self.fetched.append(&mut back.items);
-            back.items.shrink_to(RUN);
+            back.items.shrink_to(KEPT);
         }
     }
 }
@@ -79,24 +74,23 @@ impl<Item> Front<Item> {
 impl<Item> Back<Item> {
     pub fn new() -> Self {
         Self {
+            items: Vec::new(),
             index: 0,
-            items: VecDeque::new(),
         }
     }
 
     #[inline(always)]
     pub fn push(&mut self, index: u64, item: Item) {
         if self.items.is_empty() {
-            self.warm();
+            self.begin(index);
         }
-        self.items.push_back(item);
-        self.index = index;
+        self.items.push(item);
     }
 
-    /// See [`warmed`].
     #[cold]
-    fn warm(&mut self) {
+    fn begin(&mut self, index: u64) {
+        self.index = index;
         let count = self.items.capacity().min(WARM / size_of::<Item>().max(1));
-        self.items = warmed(mem::take(&mut self.items), count);
+        warm(&mut self.items, count);
     }
 }

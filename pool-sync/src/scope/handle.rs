@@ -117,7 +117,7 @@ impl<T: Send> Sink<Threads> for Joinable<'_, T> {
     }
 
     fn is_wanted(&self) -> bool {
-        self.slot.is_attached()
+        true
     }
 
     fn deliver(&self, _: &mut Key, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {

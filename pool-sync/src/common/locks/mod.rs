@@ -15,7 +15,7 @@ use pool_core::Inbox;
 
 use super::guarded::Keyhole;
 use super::platform::{AtomicBool, BatchingMutex, MutexGuard, Ordering};
-use super::{Guarded, Hook, Job, Key, Runtime};
+use super::{Guarded, Hook, Job, Key, Padded, Runtime};
 pub use searching::Search;
 
 /// A worker lets a run of submissions put this many tasks in the inbox before it fetches them, once
@@ -52,6 +52,8 @@ pub struct State<R: Runtime> {
     /// The inbox's turn at the core's last visit, and how many more make the next worth while.
     visited_at: u32,
     haul: u32,
+    /// The same in the midst of an announced run.
+    most: u32,
     /// Tasks to end before the inbox is given the room that they free, or 0 if it has plenty.
     top_up_in: u32,
     pub(crate) key: Key,
@@ -59,6 +61,12 @@ pub struct State<R: Runtime> {
 }
 
 impl<R: Runtime> State<R> {
+    /// Whether [`Locks::catch_up`] is counting the tasks that end.
+    #[inline(always)]
+    pub(crate) fn tops_up(&self) -> bool {
+        self.top_up_in != 0
+    }
+
     #[inline(always)]
     pub(crate) fn split(&mut self) -> (&mut Core<R>, &mut Key) {
         (&mut self.core, &mut self.key)
@@ -81,13 +89,9 @@ impl<R: Runtime> DerefMut for State<R> {
     }
 }
 
-/// Keeps a value on cache lines of its own.
-#[repr(align(128))]
-struct Padded<T>(T);
-
 pub(crate) struct Locks<R: Runtime> {
-    state: Padded<BatchingMutex<State<R>>>,
-    door: Padded<BatchingMutex<Door<R>>>,
+    state: BatchingMutex<State<R>>,
+    door: BatchingMutex<Door<R>>,
     /// Whether the inbox is worth a try. A searching worker closes and opens it for every task, so
     /// this is lowered only by a submitter that finds it closed, and stays in everyone's cache.
     may_be_open: Padded<AtomicBool>,
@@ -100,20 +104,21 @@ impl<R: Runtime> Locks<R> {
         let (key, inbox_key) = (Key::new(), Key::new());
         Self {
             keyholes: (key.id(), inbox_key.id()),
-            state: Padded(BatchingMutex::new(State {
+            state: BatchingMutex::new(State {
                 streak: 0,
                 visited_at: 0,
                 haul: 0,
+                most: 0,
                 top_up_in: 0,
                 key,
                 core,
-            })),
-            door: Padded(BatchingMutex::new(Door {
+            }),
+            door: BatchingMutex::new(Door {
                 inbox: Inbox::default(),
                 key: inbox_key,
                 capacity: 0,
                 feed: None,
-            })),
+            }),
             may_be_open: Padded(AtomicBool::new(false)),
         }
     }
@@ -132,7 +137,7 @@ impl<R: Runtime> Locks<R> {
     #[inline(always)]
     #[cfg_attr(pool_model, track_caller)]
     pub fn lock(&self) -> Locked<'_, R> {
-        let mut state = self.state.0.lock();
+        let mut state = self.state.lock();
         self.close_inbox(&mut state);
         state
     }
@@ -140,14 +145,19 @@ impl<R: Runtime> Locks<R> {
     /// The core's lock alone: for its [`Key`], for the core's hints, and to watch how busy it is.
     #[inline]
     pub fn core(&self) -> &BatchingMutex<State<R>> {
-        &self.state.0
+        &self.state
     }
 
     /// Locks for `Core::finish_quietly`. Any other transition needs [`Self::close_inbox`] first.
     #[inline(always)]
     #[cfg_attr(pool_model, track_caller)]
     pub fn lock_to_finish(&self) -> Locked<'_, R> {
-        let mut state = self.state.0.lock();
+        self.catch_up(self.state.lock())
+    }
+
+    /// What [`lock_to_finish`](Self::lock_to_finish) does once it has the lock.
+    #[inline(always)]
+    pub fn catch_up<'a>(&'a self, mut state: Locked<'a, R>) -> Locked<'a, R> {
         if state.needs_inbox() {
             return self.fetch(state);
         }
@@ -170,24 +180,23 @@ impl<R: Runtime> Locks<R> {
 
     #[cold]
     fn fetch<'a>(&'a self, state: Locked<'a, R>) -> Locked<'a, R> {
-        let (since, count) = (state.visited_at, state.haul);
+        let (since, count, most) = (state.visited_at, state.haul, state.most);
         drop(state);
-        self.door.0.await_run(since, count);
-        let mut state = self.state.0.lock();
+        self.door.await_run(since, count, most);
+        let mut state = self.state.lock();
         if state.needs_inbox() {
             self.visit_inbox(&mut state, Core::refill);
         }
         state
     }
 
-    /// Returns the room that the inbox is left with.
     #[inline(never)]
     fn visit_inbox(
         &self,
         state: &mut State<R>,
-        visit: fn(&mut Core<R>, &mut Inbox<Job<R>>),
-    ) -> usize {
-        let mut door = self.door.0.cut_in();
+        visit: impl FnOnce(&mut Core<R>, &mut Inbox<Job<R>>),
+    ) {
+        let mut door = self.door.cut_in();
         let Door {
             inbox, key, feed, ..
         } = &mut *door;
@@ -200,26 +209,23 @@ impl<R: Runtime> Locks<R> {
         if state.is_inbox_open() && !self.may_be_open.0.load(Ordering::Relaxed) {
             self.may_be_open.0.store(true, Ordering::Relaxed);
         }
+        let is_fed = feed.is_some();
         let (room, queued) = (inbox.room(), state.progress().queued);
         door.capacity = room.saturating_add(queued);
-        state.visited_at = self.door.0.turns();
+        state.visited_at = self.door.turns();
         drop(door);
         if let Some((_, mut feed)) = ended {
             state.core.unpack(|| feed.oldest(&mut state.key));
         }
 
-        let is_long = state.streak >= LONG_STREAK;
-        state.haul = if is_long {
-            HAUL.min(room / 2) as u32
-        } else {
-            0
-        };
+        // Only its map submits beside a feed, and that announces its runs.
+        state.most = (2 * HAUL).min(room) as u32;
+        state.haul = state.most / 2 * u32::from(state.streak >= LONG_STREAK && !is_fed);
         let is_short = state.is_inbox_open() && room / 2 < queued;
         state.top_up_in = if is_short {
             HAUL.min(queued / 2) as u32
         } else {
             0
         };
-        room
     }
 }

@@ -71,10 +71,10 @@ impl<R: Runtime> Locks<R> {
         priority: Priority,
         would_block: bool,
     ) -> Option<MutexGuard<'_, Door<R>>> {
-        if priority != Priority::Normal || !self.may_be_open.0.load(Ordering::Relaxed) {
+        if priority != Priority::Normal || !self.may_be_open() {
             return None;
         }
-        let door = self.door.0.lock();
+        let door = self.door.lock();
         if door.inbox.can_submit() {
             return Some(door);
         }
@@ -89,15 +89,15 @@ impl<R: Runtime> Locks<R> {
     ) -> Option<MutexGuard<'a, Door<R>>> {
         let pauses = match door.inbox.is_open() {
             false => REOPENING,
-            true if would_block && door.inbox.room() == 0 => {
+            true if would_block && door.feed.is_none() => {
                 TOPPING_UP * u32::from(door.capacity >= threshold(WORTH_A_WAIT) as usize)
             }
             true => return None,
         };
-        let turn = self.door.0.turns();
+        let turn = self.door.turns();
         drop(door);
-        self.door.0.await_turn(turn, pauses);
-        door = self.door.0.cut_in();
+        self.door.await_turn(turn, pauses);
+        door = self.door.cut_in();
         if !door.inbox.is_open() {
             self.may_be_open.0.store(false, Ordering::Relaxed);
         }
@@ -105,26 +105,40 @@ impl<R: Runtime> Locks<R> {
     }
 
     /// Queues a task of the feed that has this `name`, if it can, and leaves the inbox locked for the
-    /// caller to store it. `feed` is called for the first.
+    /// caller to store it. `feed` is called if the pool has none.
     #[inline(always)]
     pub fn feed(
         &self,
         name: usize,
-        feed: impl FnOnce() -> Box<dyn Feed<R>>,
+        feed: impl FnOnce() -> Option<Box<dyn Feed<R>>>,
     ) -> Option<(Ticket, MutexGuard<'_, Door<R>>)> {
-        if !self.may_be_open.0.load(Ordering::Relaxed) {
+        let mut door = self.door.lock();
+        if !door.inbox.can_feed() {
             return None;
         }
-        let mut door = self.door.0.lock();
-        let is_fed =
-            door.inbox.can_feed() && door.feed.get_or_insert_with(|| (name, feed())).0 == name;
-        is_fed.then(|| (door.inbox.feed(), door))
+        let fed = match &door.feed {
+            Some((fed, _)) => *fed,
+            None => door.feed.insert((name, feed()?)).0,
+        };
+        (fed == name).then(|| (door.inbox.feed(), door))
+    }
+
+    /// Whether the inbox is worth a try.
+    #[inline(always)]
+    pub fn may_be_open(&self) -> bool {
+        self.may_be_open.0.load(Ordering::Relaxed)
+    }
+
+    /// This thread is about to submit `count` tasks in a row, or with 0, has done so.
+    #[inline]
+    pub fn announce(&self, count: usize) {
+        self.door.announce(count as u16);
     }
 
     /// Locks the whole state, and leaves a streak unbroken.
     #[inline(always)]
     fn lock_to_submit(&self, priority: Priority) -> Locked<'_, R> {
-        let mut state = self.state.0.lock();
+        let mut state = self.state.lock();
         if state.is_inbox_open() || priority != Priority::Normal {
             self.close_inbox(&mut state);
         }

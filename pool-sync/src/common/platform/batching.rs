@@ -1,6 +1,7 @@
 //! A mutex for threads that take it in runs.
 
 use super::{Hint, Mutex, MutexGuard, spin_until};
+use crate::common::Padded;
 
 /// Pauses between two looks at a run: at first, at most, and in all. Each look slows the run.
 const FIRST_GAP: u32 = 8;
@@ -20,6 +21,8 @@ pub struct BatchingMutex<T> {
     /// How often it has been locked. On the mutex's own cache line.
     turns: Hint,
     mutex: Mutex<T>,
+    /// The turn that will end an [announced](Self::announce) run, or 0.
+    announced: Padded<Hint>,
 }
 
 impl<T> BatchingMutex<T> {
@@ -27,14 +30,16 @@ impl<T> BatchingMutex<T> {
         Self {
             turns: Hint::default(),
             mutex: Mutex::new(value),
+            announced: Padded(Hint::default()),
         }
     }
 
     #[inline(always)]
     pub fn lock(&self) -> MutexGuard<'_, T> {
-        let Some(guard) = self.mutex.try_lock() else {
+        if self.mutex.is_locked() {
             return self.lock_contended();
-        };
+        }
+        let guard = self.mutex.lock();
         self.count_turn();
         guard
     }
@@ -73,19 +78,34 @@ impl<T> BatchingMutex<T> {
         }
     }
 
+    /// This thread is about to lock it `count` times in a row, or with 0, has done so.
+    #[inline]
+    pub fn announce(&self, count: u16) {
+        let end = (count != 0).then(|| self.turns().wrapping_add(count.into()));
+        self.announced.0.set(end.unwrap_or(0));
+    }
+
     /// Spins until it has been locked `count` times after turn `since`, for a bounded time, and only
     /// while a run goes on. It looks seldom, and allows for the delay that its own looks cause.
-    pub fn await_run(&self, since: u32, count: u32) {
-        let gap = count.clamp(LONGEST_GAP / 4, LONGEST_GAP / 2);
-        let mut seen = self.turns();
-        for _ in 0..PATIENCE / gap {
-            if seen.wrapping_sub(since) >= count {
+    ///
+    /// The end of an announced run is seen at once and at no cost to it, so there it waits for `most`.
+    #[inline]
+    pub fn await_run(&self, since: u32, count: u32, most: u32) {
+        let (mut seen, end) = (self.turns(), self.announced.0.get());
+        let is_announced = end != 0 && u16::try_from(end.wrapping_sub(seen)).is_ok();
+        let count = if is_announced { most } else { count };
+        let (mut gap, mut spent) = (count.clamp(LONGEST_GAP / 4, LONGEST_GAP / 2), 0);
+        while spent < PATIENCE && seen.wrapping_sub(since) < count {
+            if spin_until(gap, || is_announced && self.announced.0.get() != end) {
                 return;
             }
-            spin_until(gap, || false);
             let before = std::mem::replace(&mut seen, self.turns());
             if seen.wrapping_sub(before) <= gap / PACE / 2 {
                 return;
+            }
+            spent += gap;
+            if is_announced {
+                gap = gap.max(count / 2);
             }
         }
     }

@@ -133,7 +133,7 @@ impl Chunk {
         })
     }
 
-    /// Another core read this memory last. See [`pool_core::warmed`].
+    /// Another core read this memory last. See [`pool_core::warm`].
     fn warm(&self) {
         let unused = self.header.as_ptr().cast::<u8>().wrapping_add(self.used);
         // SAFETY: the bytes from `used` to `size` are in the chunk, and belong to no live lease.
