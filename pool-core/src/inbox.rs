@@ -114,7 +114,8 @@ impl<T> Inbox<T> {
 
 impl<T, W: Clone, H> Core<T, W, H> {
     /// Whether the inbox is open. While it is, the core takes no call but those that are about the
-    /// inbox or a feed, [`finish_quietly`](Self::finish_quietly) and [`progress`](Self::progress).
+    /// inbox or a feed, [`finish_quietly`](Self::finish_quietly), [`progress`](Self::progress), and
+    /// the [`next`](Self::next) that follows [`end_search`](Self::end_search).
     #[inline]
     pub fn is_inbox_open(&self) -> bool {
         self.inbox_open

@@ -1,4 +1,4 @@
-//! The two transitions of a busy pool, in the cases where they have no effects.
+//! The commonest transitions, in the cases where they have no effects.
 //!
 //! A shortcut either declines and changes nothing, or leaves the very state that the general
 //! transition would. It exists because building that transition's answer costs more than the rest.

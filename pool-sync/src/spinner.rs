@@ -83,7 +83,10 @@ impl Spinner {
     /// Like [`spin`](Self::spin), for a thread that may well be keeping the core from a worker: it
     /// does not spin while it may not yield.
     pub fn spin_politely(&mut self, done: impl FnMut() -> bool) -> bool {
-        self.skips += u32::from(self.skips == 0 && self.yields.barred != 0 && !self.yields.allow());
+        if self.is_willing() && self.yields.barred != 0 {
+            self.yields.barred -= 1;
+            return false;
+        }
         self.spin(done)
     }
 

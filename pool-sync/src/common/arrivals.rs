@@ -18,6 +18,8 @@ const MAX_MISSES: u32 = 5;
 #[derive(Default)]
 #[repr(align(128))]
 pub(super) struct Arrivals {
+    /// These count results from the first on: those that the consumer asks for, those that have been
+    /// delivered, and those up to the last on the shelf.
     wanted: Hint,
     total: Hint,
     shelved: Hint,
@@ -49,7 +51,7 @@ impl Arrivals {
 /// The consumer's side.
 #[derive(Default)]
 pub(super) struct Lookout {
-    /// Its copy of that in [`Arrivals`].
+    /// What it last asked for.
     wanted: u32,
     misses: u32,
     skips: u32,
@@ -58,12 +60,11 @@ pub(super) struct Lookout {
 }
 
 impl Lookout {
-    /// Asks in advance for the `out` results after `taken`, if they are many and spins pay.
+    /// Asks in advance for the `count` results after `taken`, if they are many and spins pay.
     #[inline]
-    pub fn order<R: Runtime>(&mut self, arrivals: &Arrivals, taken: u32, out: usize) {
-        if self.misses == 0 && out > R::ALL_AT_ONCE / 2 {
-            self.wanted = taken.wrapping_add(out.min(HAUL) as u32);
-            arrivals.wanted.set(self.wanted);
+    pub fn order<R: Runtime>(&mut self, arrivals: &Arrivals, taken: u32, count: usize) {
+        if self.misses == 0 && count > R::ALL_AT_ONCE / 2 {
+            self.ask(arrivals, taken, count);
         }
     }
 
@@ -73,13 +74,10 @@ impl Lookout {
             self.skips -= 1;
             return;
         }
-        let mut count = self.wanted.wrapping_sub(taken);
-        if !(1..=out).contains(&(count as usize)) {
-            count = (out / 2).clamp(R::ALL_AT_ONCE.min(out), HAUL) as u32;
-            self.wanted = taken.wrapping_add(count);
-            arrivals.wanted.set(self.wanted);
+        if !(1..=out).contains(&(self.wanted.wrapping_sub(taken) as usize)) {
+            self.ask(arrivals, taken, (out / 2).max(R::ALL_AT_ONCE.min(out)));
         }
-        let wanted = self.wanted;
+        let (wanted, count) = (self.wanted, self.wanted.wrapping_sub(taken));
         let have_come = || has_reached(arrivals.total.get(), wanted);
         if have_come() {
             return;
@@ -89,11 +87,15 @@ impl Lookout {
         if came {
             self.misses = 0;
         } else {
-            self.wanted = taken;
-            arrivals.wanted.set(taken);
+            self.ask(arrivals, taken, 0);
             self.skips = (1 << (2 * self.misses)) - 1;
             self.misses = MAX_MISSES.min(self.misses + 1);
         }
+    }
+
+    fn ask(&mut self, arrivals: &Arrivals, taken: u32, count: usize) {
+        self.wanted = taken.wrapping_add(count.min(HAUL) as u32);
+        arrivals.wanted.set(self.wanted);
     }
 }
 

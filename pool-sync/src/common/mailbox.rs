@@ -6,11 +6,9 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use super::arrivals::{Arrivals, has_reached};
-use super::handout::Handout;
 use super::platform::{AtomicBool, AtomicU64, Mutex, Ordering};
 use super::results::Results;
-use super::{Guarded, JoinError, Keeper, Key, Padded, Returns, Runtime, Shared, Sink};
-use crate::current;
+use super::{Guarded, JoinError, Key, Padded, Returns, Runtime, Shared};
 
 /// A consumer takes about this many results at once, at most, if it keeps up.
 pub(super) const HAUL: usize = 512;
@@ -23,10 +21,10 @@ pub(crate) struct Mailbox<R: Runtime, T> {
     shelf: Padded<Mutex<Results<T>>>,
     pub(super) arrivals: Arrivals,
     /// Written under the pool's lock, and read outside it as a hint.
-    closed: AtomicBool,
-    cutoff: Arc<Cutoff>,
+    pub(super) closed: AtomicBool,
+    pub(super) cutoff: Arc<Cutoff>,
     /// The workers that poll members, if those are futures.
-    runners: Mutex<BTreeMap<u64, Waker>>,
+    pub(super) runners: Mutex<BTreeMap<u64, Waker>>,
     /// A map has one, and a group has none.
     pub returns: Option<Arc<Returns<R>>>,
 }
@@ -164,98 +162,5 @@ impl<R: Runtime, T> Mailbox<R, T> {
             [shelved, mem::take(&mut inner.results)],
             inner.consumer.take(),
         )
-    }
-}
-
-/// Makes the sinks of a group or a map. `X` is what else its tasks share.
-///
-/// A sink is dropped under the pool's lock once it has delivered. That runs no user code as long as
-/// this is not dropped before the mailbox is closed.
-pub struct Members<R: Runtime, T, X = ()>(Handout<(Arc<Mailbox<R, T>>, X)>);
-
-impl<R: Runtime, T, X: Clone> Members<R, T, X> {
-    pub(super) fn new(mailbox: &Arc<Mailbox<R, T>>, shared: X) -> Self {
-        Self(Handout::new((mailbox.clone(), shared)))
-    }
-
-    pub(crate) fn another(&self) -> Self {
-        Self(Handout::new(self.0.value().clone()))
-    }
-
-    pub(crate) fn shared(&self) -> &X {
-        &self.0.value().1
-    }
-
-    #[inline]
-    pub fn sink(&mut self, index: u64) -> Member<R, T, X> {
-        let shared = self.0.share();
-        Member { shared, index }
-    }
-}
-
-/// The sink of one task in a group or a map.
-pub struct Member<R: Runtime, T, X = ()> {
-    shared: Arc<(Arc<Mailbox<R, T>>, X)>,
-    pub(crate) index: u64,
-}
-
-impl<R: Runtime, T, X> Member<R, T, X> {
-    #[inline]
-    pub(crate) fn shared(&self) -> &X {
-        &self.shared.1
-    }
-
-    /// See [`Sink::with_flag`].
-    #[inline(always)]
-    pub(crate) fn as_member<V>(&self, task: impl FnOnce() -> V) -> V {
-        current::with_member_flag(&self.mailbox().cutoff, self.index, task)
-    }
-
-    #[inline]
-    pub(crate) fn mailbox(&self) -> &Mailbox<R, T> {
-        &self.shared.0
-    }
-}
-
-impl<R: Runtime, T: Send, X: Send + Sync> Sink<R> for Member<R, T, X> {
-    type Value = T;
-
-    #[inline]
-    fn is_wanted(&self) -> bool {
-        !self.mailbox().closed.load(Ordering::Relaxed)
-    }
-
-    #[inline]
-    fn deliver(&self, key: &mut Key, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
-        let result = result.take_if(|_| self.is_wanted())?;
-        self.mailbox().post(key, self.index, result)
-    }
-
-    #[inline(always)]
-    fn with_flag<V>(self, task: impl FnOnce() -> V) -> (Self, V) {
-        let value = self.as_member(task);
-        (self, value)
-    }
-
-    #[inline]
-    fn is_cancelled(&self) -> bool {
-        self.mailbox().cutoff.is_raised(self.index)
-    }
-
-    fn set_runner(&self, runner: Option<&Waker>) -> Option<Waker> {
-        let runner = runner.cloned();
-        let runners = &mut self.mailbox().runners.lock();
-        match runner {
-            Some(runner) => runners.insert(self.index, runner),
-            None => runners.remove(&self.index),
-        }
-    }
-
-    fn keeper(&self) -> Option<Keeper<R>> {
-        Some(Keeper {
-            returns: self.mailbox().returns.clone()?,
-            owner: self.mailbox().owner(),
-            index: self.index,
-        })
     }
 }

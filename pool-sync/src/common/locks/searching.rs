@@ -6,7 +6,8 @@ use pool_core::{Ticket, WorkerId};
 use super::{Core, Locks, State};
 use crate::common::{Job, Runtime};
 
-/// What a searching worker looks out for: a later turn of the inbox's lock.
+/// What a searching worker looks out for: a later turn of the inbox's lock. Whole words, which are
+/// moved without a stall.
 #[derive(Clone, Copy)]
 pub struct Search {
     since: u64,
