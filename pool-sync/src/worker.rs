@@ -31,7 +31,7 @@ impl Runtime for Threads {
     type Stage<'a> = Ending<'a, Self>;
 
     /// Having the workers go on meanwhile would cost more in trips between the cores than it saves.
-    const ALL_AT_ONCE: usize = 128;
+    const ALL_AT_ONCE: u32 = 128;
 
     fn start_worker(pool: &Arc<Shared<Self>>, start: Start) -> io::Result<()> {
         let name = format!("{}-{}", pool.name(), start.number);

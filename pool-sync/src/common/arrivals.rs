@@ -63,7 +63,7 @@ impl Lookout {
     /// Asks in advance for the `count` results after `taken`, if they are many and spins pay.
     #[inline]
     pub fn order<R: Runtime>(&mut self, arrivals: &Arrivals, taken: u32, count: usize) {
-        if self.misses == 0 && count > R::ALL_AT_ONCE / 2 {
+        if self.misses == 0 && count > all_at_once::<R>() / 2 {
             self.ask(arrivals, taken, count);
         }
     }
@@ -75,7 +75,7 @@ impl Lookout {
             return;
         }
         if !(1..=out).contains(&(self.wanted.wrapping_sub(taken) as usize)) {
-            self.ask(arrivals, taken, (out / 2).max(R::ALL_AT_ONCE.min(out)));
+            self.ask(arrivals, taken, (out / 2).max(all_at_once::<R>().min(out)));
         }
         let (wanted, count) = (self.wanted, self.wanted.wrapping_sub(taken));
         let have_come = || has_reached(arrivals.total.get(), wanted);
@@ -83,7 +83,7 @@ impl Lookout {
             return;
         }
         let came = platform::spin_until(PAUSES + PAUSES_EACH * count, have_come);
-        self.saw_all = came && out <= R::ALL_AT_ONCE;
+        self.saw_all = came && out <= all_at_once::<R>();
         if came {
             self.misses = 0;
         } else {
@@ -97,6 +97,10 @@ impl Lookout {
         self.wanted = taken.wrapping_add(count.min(HAUL) as u32);
         arrivals.wanted.set(self.wanted);
     }
+}
+
+fn all_at_once<R: Runtime>() -> usize {
+    platform::threshold(R::ALL_AT_ONCE) as usize
 }
 
 /// The counts wrap.

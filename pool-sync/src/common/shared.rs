@@ -24,7 +24,7 @@ pub trait Runtime: Send + Sync + Sized + 'static {
 
     /// A consumer with at most this many small tasks out waits for all their results at once. That
     /// suits workers that stay when they run out of tasks.
-    const ALL_AT_ONCE: usize = 0;
+    const ALL_AT_ONCE: u32 = 0;
 
     /// Starts a worker. After an error, the worker never calls the pool.
     fn start_worker(pool: &Arc<Shared<Self>>, start: Start) -> io::Result<()>;
