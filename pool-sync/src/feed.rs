@@ -149,12 +149,9 @@ impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feeder<Item, F, H
             true => self.try_feed(index, item, || Some(self.feed())),
             false => Err(item),
         };
-        let (ticket, fed) = match fed {
-            Ok(ticket) => (Some(ticket), Some(ticket)),
-            Err(item) => (self.submit_job(item, index, details), None),
-        };
-        batch.add(ticket);
-        fed
+        let ticket = fed.as_ref().ok().copied();
+        batch.add(fed.map_or_else(|item| self.submit_job(item, index, details), Some));
+        ticket
     }
 
     /// Feeds the items after that with the `last` ticket, until index `end`, the input's end or an
@@ -228,6 +225,8 @@ impl<'a, Item: Send + 'a, F: Function<Item> + 'a, H: Home<'a>> Feed<Threads> for
         let items = self.0.shared().0.front.open(core);
         items.turn();
         let (index, item) = items.pop().expect("the core counts fed items");
+        // After the last, this frees a large buffer.
+        items.turn();
         H::job(Input(item), self.0.sink(index), None)
     }
 }

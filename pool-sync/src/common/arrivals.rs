@@ -83,7 +83,7 @@ impl Lookout {
             return;
         }
         let came = platform::spin_until(PAUSES + PAUSES_EACH * count, have_come);
-        self.saw_all = came && out <= all_at_once::<R>();
+        self.saw_all = came && count as usize == out && out <= all_at_once::<R>();
         if came {
             self.misses = 0;
         } else {

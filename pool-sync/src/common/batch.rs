@@ -23,8 +23,8 @@ pub struct Batch<R: Runtime, T> {
     sinks: Members<R, T>,
     members: Roster,
     collected: Results<T>,
-    /// How many results have been collected in all. It wraps.
-    taken: u32,
+    /// How many results have been collected in all.
+    taken: u64,
     pub(super) lookout: Lookout,
     /// Half of the members beyond this many may end before the consumer is woken. A consumer that
     /// sets it must also set itself a time limit.
@@ -132,6 +132,9 @@ impl<R: Runtime, T> Batch<R, T> {
             }
             let (index, result) = self.collected.pop()?;
             if self.members.remove(index..index + 1) {
+                if self.is_empty() {
+                    self.collected.trim();
+                }
                 return Some((index, result));
             }
             // The member was given up on.
@@ -156,16 +159,17 @@ impl<R: Runtime, T> Batch<R, T> {
     /// many members out, lets a run deliver a good many first, and does not come for one or two.
     #[inline(never)]
     fn collect(&mut self, waker: Option<&Waker>) {
+        self.collected.trim();
         let mut quorum = self.quorum();
         if waker.is_none() && quorum == 1 {
             self.lookout
-                .await_results::<R>(&self.mailbox.arrivals, self.taken, self.len());
+                .await_results::<R>(&self.mailbox.arrivals, self.taken as u32, self.len());
             quorum = if self.len() > FEW { FEW / 4 } else { 1 };
         }
         self.mailbox
             .collect(&self.pool, &mut self.collected, self.taken, waker, quorum);
         if !self.collected.is_empty() {
-            self.taken = self.taken.wrapping_add(self.collected.turn() as u32);
+            self.taken += self.collected.turn() as u64;
         }
     }
 
@@ -173,7 +177,7 @@ impl<R: Runtime, T> Batch<R, T> {
     #[inline]
     pub(super) fn order_results(&mut self, count: usize) {
         self.lookout
-            .order::<R>(&self.mailbox.arrivals, self.taken, count);
+            .order::<R>(&self.mailbox.arrivals, self.taken as u32, count);
     }
 
     /// How many results the consumer waits for.

@@ -31,9 +31,9 @@ pub(crate) struct Mailbox<R: Runtime, T> {
 
 struct Inner<T> {
     results: Results<T>,
-    /// How many results have been delivered in all, and how many of them have left. Both wrap.
-    total: u32,
-    gone: u32,
+    /// How many results have been delivered in all, and how many of them have left.
+    total: u64,
+    gone: u64,
     consumer: Option<Waker>,
     /// How many results it takes to wake the consumer.
     quorum: usize,
@@ -41,7 +41,7 @@ struct Inner<T> {
 
 impl<T> Inner<T> {
     fn has(&self, quorum: usize) -> bool {
-        self.total.wrapping_sub(self.gone) as usize >= quorum
+        self.total - self.gone >= quorum as u64
     }
 }
 
@@ -86,11 +86,11 @@ impl<R: Runtime, T> Mailbox<R, T> {
         &self,
         pool: &Shared<R>,
         empty: &mut Results<T>,
-        taken: u32,
+        taken: u64,
         waker: Option<&Waker>,
         quorum: usize,
     ) {
-        if self.arrivals.seems_shelved(taken) {
+        if self.arrivals.seems_shelved(taken as u32) {
             mem::swap(&mut *self.shelf.0.lock(), empty);
             if !empty.is_empty() {
                 return;
@@ -120,12 +120,12 @@ impl<R: Runtime, T> Mailbox<R, T> {
     ) -> Option<Waker> {
         let inner = self.inner.open(key);
         inner.results.push(index, result);
-        inner.total = inner.total.wrapping_add(1);
-        if let Some(wanted) = self.arrivals.reached_by(inner.total) {
-            if inner.consumer.is_none() && !has_reached(inner.gone, wanted) {
+        inner.total += 1;
+        if let Some(wanted) = self.arrivals.reached_by(inner.total as u32) {
+            if inner.consumer.is_none() && !has_reached(inner.gone as u32, wanted) {
                 self.shelve(inner);
             }
-            self.arrivals.note(inner.total);
+            self.arrivals.note(inner.total as u32);
         }
         if inner.consumer.is_none() || !inner.has(inner.quorum) {
             return None;
@@ -141,7 +141,7 @@ impl<R: Runtime, T> Mailbox<R, T> {
             mem::swap(&mut *shelf, &mut inner.results);
             drop(shelf);
             inner.gone = inner.total;
-            self.arrivals.note_shelved(inner.total);
+            self.arrivals.note_shelved(inner.total as u32);
         }
     }
 

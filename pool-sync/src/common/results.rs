@@ -109,6 +109,12 @@ impl<T> Results<T> {
         self.values.pop()
     }
 
+    /// Frees the memory that an empty queue has from a burst (P14).
+    pub fn trim(&mut self) {
+        self.values.shrink_to(2 * HAUL);
+        self.marks.shrink_to(2 * HAUL);
+    }
+
     /// Gives up what is left at any stage, in no order.
     pub fn drain(&mut self) -> impl Iterator<Item = Result<T, JoinError>> {
         let errors = self.marks.drain(..).filter_map(|mark| mark.error);

@@ -144,6 +144,7 @@ impl<R: Runtime, T> Window<R, T> {
             self.batch.take(waker)?.1
         };
         if self.held == 0 {
+            self.early.shrink_to(Self::STRIDE);
             let wanted = self.ordered.then_some(self.emitted);
             self.ready = self.batch.claim(wanted);
             self.emitted += self.ready as u64;

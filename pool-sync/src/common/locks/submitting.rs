@@ -87,11 +87,10 @@ impl<R: Runtime> Locks<R> {
         mut door: MutexGuard<'a, Door<R>>,
         would_block: bool,
     ) -> Option<MutexGuard<'a, Door<R>>> {
+        let is_long = door.capacity >= threshold(WORTH_A_WAIT) as usize;
         let pauses = match door.inbox.is_open() {
             false => REOPENING,
-            true if would_block && door.feed.is_none() => {
-                TOPPING_UP * u32::from(door.capacity >= threshold(WORTH_A_WAIT) as usize)
-            }
+            true if would_block && is_long && door.feed.is_none() => TOPPING_UP,
             true => return None,
         };
         let turn = self.door.turns();
