@@ -80,6 +80,22 @@ fn a_worker_dropped_before_its_first_poll_is_replaced() {
     });
 }
 
+/// The second worker's first poll only lets its caller go first.
+#[test]
+fn a_worker_dropped_after_it_has_given_way_loses_no_task() {
+    by_hand(|ex| {
+        let (pool, gate) = (ex.pool(2), Gate::new());
+        let first = pool.try_spawn(gate.wait()).unwrap();
+        let second = pool.try_spawn(ready(7)).unwrap();
+        (0..3).for_each(|_| assert!(ex.step()));
+        assert!(ex.drop_worker());
+        gate.open();
+        ex.finish(first).unwrap();
+        assert_eq!(ex.finish(second).unwrap(), 7);
+        ex.finish(assert_whole(&pool));
+    });
+}
+
 #[test]
 fn if_the_replacement_is_dropped_too_the_queue_resolves_with_the_cause() {
     by_hand(|ex| {

@@ -163,13 +163,64 @@ fn a_limit_of_zero_is_refused_and_changes_nothing() {
 fn filling_many_slots_takes_few_rounds_of_the_executor() {
     const N: usize = 1000;
     by_hand(|ex| {
-        let (pool, started) = (ex.pool(N), Count::new());
-        at_once(pool.execute_all((0..N).map(|_| endless(&started)))).unwrap();
-        let mut rounds = 0;
-        while started.get() < N {
-            (0..ex.woken()).for_each(|_| _ = ex.step());
-            rounds += 1;
+        // Tasks that only yield may come first, and the waits may be busy ones.
+        for (yielders, is_busy) in [(0, false), (0, true), (100, false)] {
+            let (pool, started) = (ex.pool(N), Count::new());
+            let wait = move |()| {
+                poll_fn(move |cx| {
+                    is_busy.then(|| cx.waker().wake_by_ref());
+                    Poll::<()>::Pending
+                })
+            };
+            at_once(pool.execute_all((0..yielders).map(|_| yield_now()))).unwrap();
+            at_once(pool.execute_all((0..N).map(|_| started.task(()).then(wait)))).unwrap();
+            let mut rounds = 0;
+            while started.get() < N {
+                (0..ex.woken()).for_each(|_| _ = ex.step());
+                rounds += u32::from(started.get() != 0);
+            }
+            assert!(rounds <= 50, "{rounds} rounds");
+            pool.shutdown_now();
+            ex.run();
+            assert_eq!(ex.live(), 0);
         }
-        assert!(rounds <= 50, "{rounds} rounds");
+    });
+}
+
+/// One more worker comes in every other round, and each ends a task in every round.
+#[test]
+fn futures_that_yield_once_do_not_get_a_worker_each() {
+    const N: usize = 2500;
+    by_hand(|ex| {
+        let pool = ex.pool(N);
+        at_once(pool.execute_all((0..N).map(|_| yield_now()))).unwrap();
+        ex.run();
+        assert_eq!(fates(pool.stats()), [N as u64, 0, 0]);
+        assert!(ex.offered() <= 60, "{} workers", ex.offered());
+    });
+}
+
+#[test]
+fn a_few_ready_futures_call_no_third_worker() {
+    by_hand(|ex| {
+        let (pool, ran) = (ex.pool(100), Count::new());
+        queue(&pool, &ran, [(); 20]);
+        ex.run();
+        assert_eq!((ran.get(), ex.offered(), ex.live()), (20, 2, 0));
+    });
+}
+
+#[test]
+fn filling_many_slots_polls_a_waiting_future_at_most_twice() {
+    by_hand(|ex| {
+        let (pool, polls) = (ex.pool(50), Count::new());
+        for _ in 0..50 {
+            let polled = polls.hook();
+            let task = poll_fn(move |_| (polled(), Poll::<()>::Pending).1);
+            pool.try_execute(task).unwrap();
+        }
+        (0..1000).for_each(|_| _ = ex.step());
+        assert_eq!((ex.live(), ex.woken()), (50, 0));
+        assert!(polls.get() <= 2 * 50, "{} polls", polls.get());
     });
 }

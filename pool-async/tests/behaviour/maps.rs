@@ -82,6 +82,41 @@ fn the_rest_of_the_window_works_while_the_first_item_is_slow() {
 }
 
 #[test]
+fn results_that_are_early_by_long_runs_wait_for_their_turn_or_are_dropped_with_the_map() {
+    const WINDOW: usize = 200;
+    by_hand(|ex| {
+        for count in [1, 120, 600] {
+            let (pool, gate, drops) = (ex.pool(3), Gate::new(), Count::new());
+            let (items, pulled) = counted();
+            let fails = |n| [40, 41, 43].contains(&(n % 101));
+            let map = pool.map(items.take(600), |n| {
+                let guard = drops.guard();
+                let task = async move { if fails(n) { boom() } else { (n, guard) } };
+                match n {
+                    0 | 150 => gate.then(task),
+                    _ => task.boxed(),
+                }
+            });
+            let mut map = map.window(WINDOW);
+            drop(Probe::waiting(map.next()));
+            ex.run();
+            gate.open();
+            for n in 0..count {
+                match fails(n) {
+                    true => assert!(is_boom(&*ex.finish(caught(map.next())))),
+                    false => assert_eq!(ex.finish(map.next()).unwrap().0, n),
+                }
+                ex.run();
+                assert_eq!(map.size_hint(), (599 - n, Some(599 - n)));
+                assert!((600.min(n + WINDOW / 2)..=n + WINDOW).contains(&pulled.get()));
+            }
+            drop(map);
+            assert_eq!(drops.get(), pulled.get());
+        }
+    });
+}
+
+#[test]
 fn an_unordered_map_streams_past_a_slow_item() {
     everywhere(async |on| {
         let pool = on.pool(2);

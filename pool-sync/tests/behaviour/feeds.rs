@@ -320,11 +320,30 @@ fn a_panic_resumes_at_its_item_and_spares_the_rest() {
 #[test]
 fn a_panic_in_the_input_loses_no_item() {
     let _watchdog = watchdog();
-    let pool = Pool::new(1);
-    let items = backlog(&pool).map(at(MIDWAY, boom));
-    let mut map = pool.map(items, same()).window(WIDE);
-    assert_booms(|| map.next());
-    assert!(map.eq((0..ITEMS).filter(|&n| n != MIDWAY)));
+    for place in PLACES {
+        let pool = Pool::new(1);
+        let items = backlog(&pool).map(at(place, boom));
+        let mut map = pool.map(items, same()).window(WIDE);
+        assert_booms(|| map.next());
+        assert_eq!(map.size_hint().0, ITEMS - 1);
+        assert!(map.eq((0..ITEMS).filter(|&n| n != place)));
+    }
+}
+
+#[test]
+fn a_panic_in_the_input_that_drops_the_map_cancels_exactly_its_items() {
+    let _watchdog = watchdog();
+    for place in PLACES {
+        let (pool, drops) = (Pool::new(1), Counter::default());
+        let gate = occupy(&pool, 1);
+        let earlier = pool.spawn(|| ()).unwrap();
+        let items = (0..ITEMS).map(at(place, boom)).map(|_| drops.token());
+        assert_booms(|| pool.map(items, drop).window(WIDE).count());
+        assert_eq!(drops.get(), place);
+        assert_eq!(counts(pool.stats()), [0, 1, 1]);
+        gate.open();
+        earlier.join().unwrap();
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Streaming maps: lazy, bounded by their window, and never cut short in silence.
 
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
@@ -23,6 +24,23 @@ fn sorted(results: impl Iterator<Item = usize>) -> Vec<usize> {
     results
 }
 
+/// The next result of a map that has not ended, or `None` if its item panicked.
+fn next_or_boom<T>(map: &mut impl Iterator<Item = T>) -> Option<T> {
+    match catch_unwind(AssertUnwindSafe(|| map.next())) {
+        Ok(result) => Some(result.expect("the map has ended")),
+        Err(payload) => (assert_eq!(message(&*payload), Some(BOOM)), None).1,
+    }
+}
+
+/// Items that panic: two in a row, and one on its own, in every 101.
+fn fails(number: usize) -> bool {
+    [40, 41, 43].contains(&(number % 101))
+}
+
+fn unless_it_fails(number: usize) -> Option<usize> {
+    (!fails(number)).then_some(number)
+}
+
 #[test]
 fn every_item_is_mapped_once_at_any_window() {
     let _watchdog = watchdog();
@@ -43,6 +61,111 @@ fn every_item_is_mapped_once_at_any_window() {
             let unordered = pool.map_unordered(0..length, |n| n * 2).window(window);
             assert_eq!(sorted(unordered), expected);
         }
+    }
+}
+
+/// At these windows a map starts and ends feeds, and takes its results in runs, as the timing has it.
+#[test]
+fn a_long_map_accounts_for_every_item_at_a_middling_window() {
+    const ITEMS: usize = 3000;
+    let _watchdog = watchdog();
+    for window in [23, 24, 25, 64, 127, 128, 129, 256] {
+        for (workers, ordered) in [(1, true), (3, true), (3, false)] {
+            let (pool, drops, pulled) = (Pool::new(workers), Counter::default(), Cell::new(0));
+            let items = (0..ITEMS).map(|n| (pulled.set(n + 1), (n, drops.token())).1);
+            let work = |item: (usize, _)| (fails(item.0).then(boom), item).1;
+            let mut map = match ordered {
+                true => pool.map(items, work).window(window),
+                false => pool.map_unordered(items, work).window(window),
+            };
+            let mut results = Vec::from_iter((0..ITEMS).map(|taken| {
+                assert_eq!(map.len(), ITEMS - taken);
+                let result = next_or_boom(&mut map).map(|(number, _token)| number);
+                let allowed = ITEMS.min(taken + 2)..=taken + window;
+                assert!(allowed.contains(&pulled.get()), "{pulled:?}, {allowed:?}");
+                result
+            }));
+            assert!(map.next().is_none());
+            assert_eq!(drops.get(), ITEMS);
+
+            let mut expected = Vec::from_iter((0..ITEMS).map(unless_it_fails));
+            if !ordered {
+                results.sort_unstable();
+                expected.sort_unstable();
+            }
+            assert_eq!(results, expected);
+            let (stats, values) = (pool.stats(), expected.iter().flatten().count());
+            let ended = [stats.completed, stats.panicked].map(|count| count as usize);
+            assert_eq!(ended, [values, ITEMS - values]);
+        }
+    }
+}
+
+/// Checks that the first `count` results of a map with a window of 300 come in order, and that
+/// dropping it disposes of the rest, whose destructors call the pool and panic.
+///
+/// The callbacks come `before` an item's work, while it is being pulled, and `after` its result.
+fn take_and_drop(
+    pool: &Pool,
+    ordered: bool,
+    before: Box<dyn Fn(usize) + Send + Sync>,
+    pulling: &dyn Fn(usize),
+    count: usize,
+    after: &dyn Fn(usize),
+) {
+    let (made, drops, handle) = (Counter::default(), Counter::default(), pool.handle());
+    let (make, dropped) = (made.bumper(), drops.bumper());
+    let work = move |n| {
+        before(n);
+        fails(n).then(boom);
+        make();
+        let (handle, dropped) = (handle.clone(), dropped.clone());
+        (n, on_drop(move || (handle.stats(), dropped(), boom()).2))
+    };
+    let items = (0..).inspect(|&n| pulling(n));
+    let mut map = match ordered {
+        true => pool.map(items, work).window(300),
+        false => pool.map_unordered(items, work).window(300),
+    };
+    for number in 0..count {
+        let result = next_or_boom(&mut map).map(|(n, bomb)| (assert_booms(|| drop(bomb)), n).1);
+        assert_eq!(result, unless_it_fails(number));
+        after(number);
+    }
+    pool.wait_idle();
+    drop(map);
+    assert_eq!(drops.get(), made.get());
+}
+
+#[test]
+fn results_that_are_early_by_long_runs_wait_for_their_turn_or_are_dropped_with_the_map() {
+    let _watchdog = watchdog();
+    for slow in [[0, 150], [10, 12], [42, 298]] {
+        for count in [slow[0] + 1, 200, 700] {
+            let (pool, gate) = (Pool::new(3), Gate::new());
+            let wait = gate.waiter();
+            let before = Box::new(move |n| _ = slow.contains(&n).then(&wait));
+            let rest_have_ended = || {
+                let stats = pool.stats();
+                stats.completed + stats.panicked == 297
+            };
+            let pulling = |n| _ = (n == 299).then(|| (until(rest_have_ended), gate.open()));
+            take_and_drop(&pool, true, before, &pulling, count, &|_| ());
+        }
+    }
+}
+
+/// The map has asked for a run of results in advance, which a worker puts out apart from later ones.
+#[test]
+fn results_that_come_while_the_consumer_is_away_keep_their_order_or_are_dropped_with_the_map() {
+    let _watchdog = watchdog();
+    for (count, ordered) in [(150, true), (201, true), (700, true), (700, false)] {
+        let (pool, gate) = (Pool::new(1), Gate::new());
+        let wait = gate.waiter();
+        let before = Box::new(move |n| _ = (n == 200).then(&wait));
+        let pulling = |n| _ = (n == 299).then(|| gate.await_arrivals(1));
+        let after = |n| _ = (n == 149).then(|| (gate.open(), pool.wait_idle()));
+        take_and_drop(&pool, ordered, before, &pulling, count, &after);
     }
 }
 
