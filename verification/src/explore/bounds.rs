@@ -156,7 +156,7 @@ impl Exploration {
             }),
             exploration("watchers", &|it| {
                 (it.watcher, it.unsettled, it.leavers) = (true, size - 1, size - 1);
-                it.queued = 1;
+                (it.queued, it.search) = (1, true);
             }),
             exploration("together", &|it| {
                 (it.workers, it.queued) = match depth {

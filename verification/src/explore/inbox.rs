@@ -2,17 +2,22 @@
 //! on by the general transitions, under every other law. After each step, closing the inbox and
 //! unpacking the feed must make the copy indistinguishable from the original.
 //!
-//! Any other call does both first, and so starts from a state that the search has anyway.
+//! A worker that asks for a task leaves it to the core whether the inbox closes. Any other call does
+//! both first, and so starts from a state that the search has anyway.
 
 use std::collections::VecDeque;
 use std::hash::Hash;
 
-use pool_core::{Admitted, Inbox, Origin, Outcome, Priority, Request, Ticket, Waiter};
+use pool_core::{
+    Admitted, Call, Inbox, Next, Origin, Outcome, Priority, Request, Start, Ticket, Waiter,
+    WorkerId,
+};
 
 use super::laws::{Law, Sight};
 use super::shortcuts::seen;
 use super::step::Step;
-use super::world::{Name, Pool, Token, World};
+use super::working::Answer;
+use super::world::{Name, Party, Phase, Pool, Token, World};
 
 /// The core as a runtime has it while the inbox is open.
 #[derive(Clone, Debug)]
@@ -25,7 +30,7 @@ pub struct Fork {
 
 impl Fork {
     /// What sets it apart from the original, which has the same tasks in its own lists.
-    pub fn describe(&self) -> impl Hash + use<> {
+    pub fn describe(&self) -> impl Hash + PartialEq + use<> {
         let Self { inbox, feed, .. } = self;
         // Room that no run within the bounds can use up is all alike, or an unbounded queue would
         // give no end of states.
@@ -41,6 +46,13 @@ impl Fork {
         fed.saturating_sub(self.inbox.fed())
     }
 
+    /// Whether both sides know that the inbox is closed, and it has nothing left.
+    fn is_closed(&self) -> bool {
+        let Self { core, inbox, .. } = self;
+        let is_bare = inbox.is_empty() && inbox.room() == 0 && !inbox.has_spare_slot();
+        is_bare && !inbox.is_open() && !core.is_inbox_open()
+    }
+
     /// How many tasks in a row the inbox would give a slot.
     fn slots(&self) -> usize {
         let mut inbox = self.inbox.clone();
@@ -49,8 +61,37 @@ impl Fork {
     }
 }
 
+/// What a worker that asks is told, and the effects, in a form that can be compared.
+#[derive(Default, PartialEq)]
+struct Told {
+    runs: Option<(Ticket, Name)>,
+    /// Present if it is to sleep. With neither this nor a task, it leaves.
+    expires: Option<bool>,
+    calls: Option<Party>,
+    starts: Option<Start>,
+    wakes: Vec<Party>,
+}
+
+impl From<Answer> for Told {
+    fn from((next, effects): Answer) -> Self {
+        let mut told = Self::default();
+        match next {
+            Next::Run(ticket, task) => told.runs = Some((ticket, task.0)),
+            Next::Idle { expires } => told.expires = Some(expires),
+            Next::Leave => {}
+        }
+        match effects.call {
+            Some(Call::Wake(waker)) => told.calls = Some(waker.0),
+            Some(Call::Start(start)) => told.starts = Some(start),
+            None => {}
+        }
+        told.wakes = effects.wake.iter().map(|waker| waker.0).collect();
+        told
+    }
+}
+
 impl World {
-    /// Lists what can happen while the inbox stays open.
+    /// Lists what can happen while the inbox is open.
     pub fn steps_beside(&self, fork: &Fork, feeds: bool, steps: &mut Vec<Step>) {
         steps.extend([Step::OpenInbox, Step::Refill]);
         steps.extend(fork.inbox.can_submit().then_some(Step::SubmitToInbox));
@@ -61,6 +102,8 @@ impl World {
                 steps.push(Step::FinishBesideInbox(worker));
                 steps.extend(feeds.then_some(Step::FinishIntoFeed(worker)));
             }
+            let asks = !matches!(it.phase, Phase::Running | Phase::Leaving);
+            steps.extend(asks.then_some(Step::AskBesideInbox(worker)));
         }
     }
 
@@ -121,6 +164,8 @@ impl World {
                 self.findings.note(Sight::HighPassesFeed, high);
                 let ready = task.queued.is_none();
                 self.findings.note(Sight::ReadyPassesFeed, ready);
+                let is_next = self.is_feed_next(&fork);
+                self.findings.note(Sight::ReadyBeforeFeed, ready && is_next);
             }
             self.finish_alike(&fork, worker, next);
         }
@@ -130,6 +175,7 @@ impl World {
     /// Likewise.
     pub fn finish_into_feed(&mut self, worker: usize) {
         let mut fork = self.take_fork();
+        self.note_what_holds_back(&fork, worker);
         if let Some(ticket) = self.locked(|_| fork.core.finish_into_feed()) {
             self.require(Law::FeedKeepsCount, fork.fed_in_core() != 0);
             let unseen = fork.inbox.fed() != 0;
@@ -137,10 +183,102 @@ impl World {
             let mut waiting = self.waiting.iter();
             let passes = waiting.any(|it| it.queued == Some(Priority::Low));
             self.findings.note(Sight::FeedPassesLow, passes);
+            let has_slot = self.free_slots() != 0;
+            self.findings.note(Sight::FeedBesideFreeSlot, has_slot);
             let oldest = fork.feed.as_mut().and_then(VecDeque::pop_front);
             self.finish_alike(&fork, worker, (ticket, Token(oldest.unwrap_or(0))));
         }
         self.keep(fork);
+    }
+
+    /// Each reason to decline the next fed task must come up as the only one.
+    fn note_what_holds_back(&mut self, fork: &Fork, worker: usize) {
+        let reasons = [
+            (Sight::FeedTooShort, fork.fed_in_core() <= self.free_slots()),
+            (Sight::FeedPaused, self.paused),
+            (
+                Sight::FeedOverLimit,
+                self.held_slots() > self.rules.max_workers,
+            ),
+            (Sight::FeedForDoomed, self.workers[worker].doomed),
+        ];
+        let mut present = reasons.into_iter().filter(|reason| reason.1);
+        if let (Some((sight, _)), None) = (present.next(), present.next()) {
+            let is_next = self.ready() == 0 && self.is_feed_next(fork);
+            self.findings.note(sight, is_next);
+        }
+    }
+
+    /// Whether the next queued task is a fed one that the core has taken in.
+    fn is_feed_next(&self, fork: &Fork) -> bool {
+        let waiting = self.waiting.iter();
+        let rivals = waiting.filter(|it| it.queued >= Some(Priority::Normal));
+        fork.fed_in_core() != 0 && rivals.count() == fork.fed_in_core() + fork.inbox.fed()
+    }
+
+    /// `end_search` and then `next`, by any worker that has no task.
+    pub fn ask_beside_inbox(&mut self, worker: usize) {
+        let (mut fork, it) = (self.take_fork(), self.workers[worker]);
+        let mut long = self.core.clone();
+        let expected = Told::from(long.next(it.id));
+        self.try_lone(&mut fork, it.id, &expected, long);
+
+        let searches = it.phase == Phase::Searching;
+        let stays_open = searches && self.ready() != 0 && self.free_slots() == 0;
+        let oldest_fed = fork.feed.as_ref().and_then(|feed| feed.front().copied());
+        self.locked(|_| fork.core.end_search(it.id, &mut fork.inbox));
+        let is_open = fork.core.is_inbox_open();
+        self.require(Law::InboxOutlastsSearch, is_open == stays_open);
+        if !is_open {
+            self.unpack(&mut fork);
+        }
+        let told = Told::from(self.locked(|_| fork.core.next(it.id)));
+        self.require(Law::InboxAgrees, told == expected);
+
+        let runs_fed = told.runs.is_some_and(|task| Some(task.1) == oldest_fed);
+        for (sight, seen) in [
+            (Sight::WakeBesideInbox, is_open && told.calls.is_some()),
+            (Sight::StartBesideInbox, is_open && told.starts.is_some()),
+            (Sight::FeedOutlastsSearch, is_open && oldest_fed.is_some()),
+            (Sight::SearchEndsFeed, searches && runs_fed),
+        ] {
+            self.findings.note(sight, seen);
+        }
+        if matches!(it.phase, Phase::Ordered | Phase::Warming) {
+            fork.core.set_waker(it.id, Token(Party::Worker(it.name)));
+            self.arrive(worker);
+        } else {
+            self.wake(worker, false);
+        }
+        self.keep(fork);
+    }
+
+    /// Tries `take_lone` on a copy of `fork`. `next` told `worker` what is `expected`, and left `long`.
+    fn try_lone(&mut self, fork: &mut Fork, worker: WorkerId, expected: &Told, long: Pool) {
+        let has_slot = self.waiting.last().is_some_and(|it| it.queued.is_none());
+        if fork.inbox.len() == 1 && has_slot {
+            let searches = self.searcher().is_some_and(|it| it.id == worker);
+            let is_alone = self.waiting.len() == 1;
+            self.findings
+                .note(Sight::LoneBehindOthers, searches && !is_alone);
+            self.findings.note(Sight::OtherAsks, !searches && is_alone);
+        }
+        let mut short = fork.clone();
+        let lone = self.locked(|_| short.core.take_lone(worker, &mut short.inbox));
+        let Some((ticket, task)) = lone else {
+            let unchanged = short.describe() == fork.describe() && short.core.is_inbox_open();
+            self.require(Law::ShortcutsAgree, unchanged);
+            // The step goes on with the copy, so any other change shows at its end.
+            *fork = short;
+            return;
+        };
+        self.findings.note(Sight::LoneTaken, true);
+        let told = Told {
+            runs: Some((ticket, task.0)),
+            ..Told::default()
+        };
+        let alike = told == *expected && short.is_closed() && are_alike(short.core, long);
+        self.require(Law::ShortcutsAgree, alike);
     }
 
     /// Gives the original the task for which `fork` gave `answer`.
@@ -168,16 +306,17 @@ impl World {
     fn close(&mut self, fork: &Fork) -> Pool {
         let split = fork.fed_in_core() != 0 && fork.inbox.fed() != 0;
         self.findings.note(Sight::Unpacked, split);
-        let Fork {
-            mut core,
-            mut inbox,
-            feed,
-        } = fork.clone();
-        let mut feed = feed.unwrap_or_default();
+        let mut fork = fork.clone();
+        self.locked(|_| fork.core.close_inbox(&mut fork.inbox));
+        self.unpack(&mut fork);
+        fork.core
+    }
+
+    fn unpack(&mut self, fork: &mut Fork) {
+        let mut feed = fork.feed.take().unwrap_or_default();
         let (fed, mut asked) = (feed.len(), 0);
         self.locked(|_| {
-            core.close_inbox(&mut inbox);
-            core.unpack(|| {
+            fork.core.unpack(|| {
                 asked += 1;
                 Token(feed.pop_front().expect("no more come out than were fed"))
             });
@@ -185,7 +324,6 @@ impl World {
         if fed != 0 {
             self.require(Law::FeedKeepsCount, asked == fed);
         }
-        core
     }
 
     /// Judges `fork`, and goes on with it if its inbox is open.
@@ -206,11 +344,14 @@ impl World {
         }
 
         let closed = self.close(&fork);
-        let alike = seen(&closed) == seen(&self.core);
-        let same_tasks = tasks(closed) == tasks(self.core.clone());
-        self.require(Law::InboxAgrees, alike && same_tasks);
+        let alike = are_alike(closed, self.core.clone());
+        self.require(Law::InboxAgrees, alike && (is_open || fork.is_closed()));
         self.fork = is_open.then_some(fork);
     }
+}
+
+fn are_alike(one: Pool, other: Pool) -> bool {
+    seen(&one) == seen(&other) && tasks(one) == tasks(other)
 }
 
 /// What a snapshot does not show: which task is under each ticket, and which ticket comes next.

@@ -6,6 +6,8 @@
 //! rest nobody waits without cause. Tasks are never assumed to end, since they may be waiting for
 //! each other.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use pool_core::{Condition, Priority, Snapshot, Stage};
 
 use super::bounds::Bounds;
@@ -56,9 +58,13 @@ impl World {
         }
         findings.require(Law::CoreInvariants, self.core.check().is_ok());
         if self.fork.is_none() {
-            self.try_shortcuts(bounds.priorities, &mut findings);
+            let attempt = AssertUnwindSafe(|| self.try_shortcuts(bounds.priorities, &mut findings));
+            let returned = catch_unwind(attempt).is_ok();
+            findings.require(Law::CoreNeverPanics, returned);
         }
         self.judge_lookups(&mut findings);
+        let lacks = self.startable() > self.coming();
+        findings.require(Law::LackIsTrue, self.core.lacks_workers() == lacks);
         let limit = self.rules.max_workers;
         findings.note(Sight::OverLimit, self.held_slots() > limit);
         if self.live() > limit {
@@ -93,6 +99,16 @@ impl World {
             let wanted = self.core.wants_host(ticket);
             findings.require(Law::LookupsAreTrue, wanted == (queued || stalled));
         }
+    }
+
+    /// Workers that will ask for a task unbidden. One that stands by relies on a running one.
+    fn coming(&self) -> usize {
+        let one_runs = self.count(|phase| phase == Phase::Running) != 0;
+        self.count(|phase| match phase {
+            Phase::Ordered | Phase::Warming | Phase::Called | Phase::Searching => true,
+            Phase::Standby => one_runs,
+            Phase::Running | Phase::Idle { .. } | Phase::Dismissed | Phase::Leaving => false,
+        })
     }
 
     /// A start hook and a destructor are user code, so a pool that waits for one is at rest too.

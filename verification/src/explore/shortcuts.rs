@@ -1,5 +1,6 @@
 //! The core's fast paths. They are not steps of their own: in every state, each is tried beside the
-//! general transition and must be indistinguishable from it.
+//! general transition and must be indistinguishable from it. Those that need an open inbox are in
+//! `inbox`.
 
 use pool_core::{
     Admitted, Mode, Next, Origin, Outcome, Priority, Request, Snapshot, Stats, Ticket, Verdict,
@@ -28,7 +29,17 @@ impl World {
         if running.peek().is_none() {
             return;
         }
+        // One copy goes through all that decline, so whatever they change shows in the end.
         let mut short = self.core.clone();
+        for worker in running.clone() {
+            if short.finish_into_search(worker.id) {
+                findings.note(Sight::FinishIntoSearch, self.idle().next().is_some());
+                let alike = self.searches_like(worker.id, &seen(&short));
+                findings.require(Law::ShortcutsAgree, alike);
+                short = self.core.clone();
+            }
+        }
+        findings.require(Law::ShortcutsAgree, short.finish_into_feed().is_none());
         let Some(next) = short.finish_quietly() else {
             return findings.require(Law::ShortcutsAgree, seen(&short) == seen(&self.core));
         };
@@ -38,6 +49,18 @@ impl World {
             let alike = self.finishes_like(worker.id, &next, &expected);
             findings.require(Law::ShortcutsAgree, alike);
         }
+    }
+
+    /// Whether the general transitions let `worker` go idle with no effects, and then search, and end
+    /// as `expected`.
+    fn searches_like(&self, worker: WorkerId, expected: &Seen) -> bool {
+        let mut long = self.core.clone();
+        let (next, effects) = long.finish(worker, Outcome::Completed);
+        if !matches!(next, Next::Idle { .. }) || !effects.is_empty() || !long.can_search(worker) {
+            return false;
+        }
+        long.search(worker);
+        seen(&long) == *expected
     }
 
     /// Whether the general transition gives `worker` this task, has no effects, and ends as `expected`.

@@ -17,6 +17,7 @@ pub enum Step {
     Feed,
     FinishBesideInbox(usize),
     FinishIntoFeed(usize),
+    AskBesideInbox(usize),
     GiveUp { submitter: usize, timed_out: bool },
     WarmUp(usize),
     Arrive(usize),
@@ -159,6 +160,7 @@ impl World {
             Step::Feed => self.feed(),
             Step::FinishBesideInbox(worker) => self.finish_beside_inbox(worker),
             Step::FinishIntoFeed(worker) => self.finish_into_feed(worker),
+            Step::AskBesideInbox(worker) => self.ask_beside_inbox(worker),
             Step::GiveUp {
                 submitter,
                 timed_out,
@@ -205,7 +207,9 @@ impl World {
         match step {
             Step::WarmUp(_) | Step::Arrive(_) | Step::Exit(_) | Step::Settle => true,
             Step::StandBy(_) => true,
-            Step::Wake { worker, .. } => !matches!(self.workers[worker].phase, Phase::Idle { .. }),
+            Step::Wake { worker, .. } | Step::AskBesideInbox(worker) => {
+                !matches!(self.workers[worker].phase, Phase::Idle { .. })
+            }
             Step::Retry(submitter, _) => self.submitters[submitter].woken,
             Step::Watch(_) => self.watcher.as_ref().is_some_and(|watcher| watcher.woken),
             _ => false,

@@ -88,6 +88,12 @@ impl World {
             Step::FinishIntoFeed(index) => {
                 format!("{} tries the shortcut to the next fed task", worker(index))
             }
+            Step::AskBesideInbox(index) => {
+                format!(
+                    "{} finds the inbox open, and asks for a task",
+                    worker(index)
+                )
+            }
             Step::StandBy(index) => format!("{} stands by", worker(index)),
             Step::Search(index) => format!("{} begins to search", worker(index)),
             Step::WarmUp(index) => format!("{} enters its start hook", worker(index)),

@@ -5,7 +5,7 @@ use pool_core::{AfterPanic, Effects, Mode, Next, Order, Outcome, Stage, Ticket, 
 use super::laws::{Law, Sight};
 use super::world::{Name, Party, Phase, Task, Token, World};
 
-type Answer = (Next<Token<Name>>, Effects<Token<Party>>);
+pub type Answer = (Next<Token<Name>>, Effects<Token<Party>>);
 
 impl World {
     pub fn warm_up(&mut self, index: usize) {

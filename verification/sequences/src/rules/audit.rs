@@ -64,6 +64,7 @@ impl Reference {
             assert_eq!(core.can_search(worker.id), self.may_search(at));
         }
         assert_eq!(core.is_astir(), progress.running + self.coming() != 0);
+        assert_eq!(core.lacks_workers(), self.lacks_workers());
 
         assert!(!self.needs_a_worker(), "P3: a task waits in vain");
         let asleep = self.woken_submitters() < self.submitters.len();

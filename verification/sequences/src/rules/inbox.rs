@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use pool_core::WorkerState::{Called, Running, Starting};
+use pool_core::WorkerState::{Called, Running, Searching, Starting};
 use pool_core::{Admitted, Mode, Next, Origin, Outcome, Priority, Request, Ticket};
 
 use super::Moves;
@@ -29,6 +29,11 @@ impl Driver {
     pub fn use_inbox(&mut self, moves: Moves) {
         self.open_inbox(false);
         for turn in 0..moves.count {
+            if turn == moves.search_until
+                && let Some(at) = self.pool.position_of(Searching)
+            {
+                self.ask_beside_inbox(at, moves.count % 4 != 3);
+            }
             if !self.core.is_inbox_open() {
                 break;
             }
@@ -40,6 +45,11 @@ impl Driver {
                 _ => self.finish_beside_inbox(Pick(turn)),
             }
             self.audit_beside_inbox();
+        }
+        // Now and then some worker, searching or not, asks for a task first.
+        let asker = Pick(moves.feed_from).among(&self.pool.workers, |it| it.state != Running);
+        if let Some(at) = asker.filter(|_| moves.count % 4 == 1) {
+            self.ask_beside_inbox(at, true);
         }
         locked(|| self.core.close_inbox(&mut self.inbox));
         unpack(&mut self.core, self.feed.take());
@@ -90,6 +100,31 @@ impl Driver {
             locked(|| self.inbox.submit(Token(id)))
         };
         self.accept(Offer { id, request, armed }, ticket, admitted);
+    }
+
+    /// Any worker without a task may ask in this way, even if the inbox has closed.
+    fn ask_beside_inbox(&mut self, at: usize, tries_lone: bool) {
+        let pool = &self.pool;
+        let (worker, searches) = (pool.workers[at].id, pool.workers[at].state == Searching);
+        let stays_open = searches
+            && pool.at(Place::Ready).next().is_some()
+            && pool.free_slots() == 0
+            && pool.suits_inbox();
+        if tries_lone
+            && let Some((ticket, token)) = locked(|| self.core.take_lone(worker, &mut self.inbox))
+        {
+            assert!(!self.core.is_inbox_open());
+            self.expect_next(at, Next::Run(ticket, token));
+        } else {
+            locked(|| self.core.end_search(worker, &mut self.inbox));
+            assert_eq!(self.core.is_inbox_open(), stays_open);
+            if !stays_open {
+                unpack(&mut self.core, self.feed.take());
+            }
+            self.ask(at);
+        }
+        assert!(self.inbox.is_empty(), "the core takes in all its tasks");
+        self.audit_beside_inbox();
     }
 
     /// To end a guest or take back a hook, a runtime would close the inbox.

@@ -68,12 +68,14 @@ pub enum Op {
     Shut(Stage),
 }
 
-/// What happens while the inbox is open: submitting, finishing and opening again.
+/// What happens while the inbox is open: submitting, finishing, asking and opening again.
 #[derive(Clone, Copy, Debug)]
 pub struct Moves {
     pub(super) count: u8,
     /// From this move on, tasks are fed if they can be.
     pub(super) feed_from: u8,
+    /// Before this move the searcher asks for a task, if there is one.
+    pub(super) search_until: u8,
     /// Two bits for each.
     pub(super) kinds: u64,
 }
@@ -135,6 +137,7 @@ fn moves(Pick(pick): Pick, word: &mut Unstructured) -> Result<Moves> {
     Ok(Moves {
         count: word.int_in_range(0..=20)?,
         feed_from: pick % 24,
+        search_until: pick / 24 * 2 + 1,
         kinds: word.arbitrary()?,
     })
 }

@@ -298,10 +298,14 @@ impl Reference {
             && self.rules.order == Order::Fifo
     }
 
-    /// Whether a task is left over once every worker that is coming has one, and another can come.
-    pub fn can_use_a_worker(&self) -> bool {
+    /// Whether a task is left over once every worker that is coming has one.
+    pub fn lacks_workers(&self) -> bool {
         self.tasks_lacking_a_worker() > self.coming() + self.workers_in(&[WorkerState::Warming])
-            && (self.first_to_wake().is_some() || self.may_start())
+    }
+
+    /// Whether another is needed, and can come.
+    pub fn can_use_a_worker(&self) -> bool {
+        self.lacks_workers() && (self.first_to_wake().is_some() || self.may_start())
     }
 
     /// P3, P6: whether the first sleeping submitter, if any, must be woken now.

@@ -34,6 +34,20 @@ pub fn check_quiet_finish(core: &Tokens, worker: WorkerId) {
     assert_same_state(&short, &general);
 }
 
+pub fn check_finish_into_search(core: &Tokens, worker: WorkerId) {
+    let mut short = core.clone();
+    if !locked(|| short.finish_into_search(worker)) {
+        return assert_same_state(&short, core);
+    }
+    let mut general = core.clone();
+    let (next, effects) = general.finish(worker, Outcome::Completed);
+    let searches = matches!(next, Next::Idle { .. }) && general.can_search(worker);
+    assert!(searches, "the shortcut searches, in place of {next:?}");
+    assert!(effects.is_empty(), "the shortcut loses {effects:?}");
+    general.search(worker);
+    assert_same_state(&short, &general);
+}
+
 fn assert_same_state(short: &Tokens, general: &Tokens) {
     assert_eq!(short.snapshot(), general.snapshot());
     assert_eq!(short.stats(), general.stats());

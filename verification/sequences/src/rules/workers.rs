@@ -7,7 +7,7 @@ use pool_core::{AfterPanic, Call, Mode, Next, Origin, Outcome, Stage, Start, Sup
 
 use super::driver::Driver;
 use super::reference::{Place, Worker};
-use super::shortcuts::check_quiet_finish;
+use super::shortcuts::{check_finish_into_search, check_quiet_finish};
 use super::token::{Token, id, locked};
 use crate::Pick;
 
@@ -43,6 +43,7 @@ impl Driver {
         let task = self.pool.at(Place::Running(worker)).next();
         self.end_task(at, task.expect("it is running"), outcome);
         check_quiet_finish(&self.core, worker);
+        check_finish_into_search(&self.core, worker);
         let (next, mut effects) = locked(|| self.core.finish(worker, outcome));
         let condemned = self.free_worker(at);
         self.expect_next(at, next);
