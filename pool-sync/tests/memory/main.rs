@@ -386,6 +386,37 @@ fn a_finished_map_keeps_little_of_its_backlog() {
     });
 }
 
+/// No worker comes back to such a feed.
+#[test]
+fn a_map_keeps_little_of_a_backlog_that_its_consumer_has_run() {
+    const ITEMS: usize = 20_000;
+    in_own_process(|| {
+        let pool = Pool::new(1);
+        let meter = Meter::start();
+        let mut map = backlog(&pool, ITEMS, |_| [1_u8; 64], || _ = pool.shutdown_now());
+        assert_eq!(map.by_ref().count(), ITEMS);
+        // Most of this is the pool's record of the tasks that it has handed back.
+        assert_at_most("bytes kept after shutdown_now", meter.bytes_held(), MIB);
+    });
+}
+
+#[test]
+fn a_group_keeps_little_of_a_burst_of_results() {
+    in_own_process(|| {
+        let pool = Pool::new(1);
+        let meter = Meter::start();
+        let mut group = pool.group();
+        (0..20_000).for_each(|_| _ = group.spawn(|| [1_u8; 64]).unwrap());
+        pool.wait_idle();
+        while group.join_next().is_some() {}
+        assert_at_most(
+            "bytes kept by an empty group",
+            meter.bytes_held(),
+            256 * KIB,
+        );
+    });
+}
+
 #[test]
 fn a_chain_of_tasks_stays_flat() {
     fn link(pool: Handle, left: u32, meter: Meter) {
