@@ -161,6 +161,7 @@ where
                 return Poll::Pending;
             }
         }
+        self.window.batch.trim();
         Poll::Ready(None)
     }
 }

@@ -35,7 +35,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
         if takes_ready && self.free_slots() == 0 {
             self.open_inbox(inbox);
         } else {
-            self.close_inbox(inbox);
+            self.shut(inbox);
         }
     }
 }

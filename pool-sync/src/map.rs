@@ -104,6 +104,7 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
         }
         let mut more = self.pull_stride();
         if self.window.ahead() == 0 {
+            self.window.batch.trim();
             return None;
         }
         if let Some(result) = self.window.take(None) {

@@ -173,6 +173,11 @@ impl<R: Runtime, T> Batch<R, T> {
         }
     }
 
+    /// See [`Results::trim`].
+    pub fn trim(&mut self) {
+        self.collected.trim();
+    }
+
     /// The next `count` results will soon be wanted.
     #[inline]
     pub(super) fn order_results(&mut self, count: usize) {

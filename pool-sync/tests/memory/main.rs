@@ -418,6 +418,32 @@ fn a_group_keeps_little_of_a_burst_of_results() {
 }
 
 #[test]
+fn a_finished_map_keeps_little_of_a_burst_of_results() {
+    const ITEMS: usize = 20_000;
+    in_own_process(|| {
+        for are_early in [false, true] {
+            let (pool, first) = (Pool::new(2), Gate::new());
+            let meter = Meter::start();
+            // One worker runs the items, once all are pulled. The other is busy, or has the first.
+            let wait = first.waiter();
+            let _other = (!are_early).then(|| occupy(&pool, 1));
+            let rest = occupy(&pool, 1);
+            let end = std::iter::from_fn(|| {
+                rest.open();
+                (!are_early).then(|| first.open());
+                until(|| pool.stats().completed >= ITEMS as u64);
+                (first.open(), None).1
+            });
+            let work = move |n| ((n == 0).then(&wait), [1_u8; 64]).1;
+            let mut map = pool.map((0..ITEMS).chain(end), work).window(usize::MAX);
+            assert_eq!(map.by_ref().count(), ITEMS);
+            let what = format!("bytes kept by a finished map (early results: {are_early})");
+            assert_at_most(&what, meter.bytes_held(), 512 * KIB);
+        }
+    });
+}
+
+#[test]
 fn a_chain_of_tasks_stays_flat() {
     fn link(pool: Handle, left: u32, meter: Meter) {
         match left {
