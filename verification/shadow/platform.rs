@@ -3,14 +3,17 @@
 
 use std::cell::Cell;
 use std::io;
+use std::ops::Deref;
 use std::panic::Location;
 use std::time::Duration;
 
 pub use checker::{
-    AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Mutex, MutexGuard, Thread, now,
-    per_thread, threshold,
+    AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, MutexGuard, Thread, now, per_thread,
+    threshold,
 };
-use checker::{Fault, counts_turns, inject, reach, steps_taken, times_reached};
+use checker::{
+    Fault, counts_turns, inject, locks_held, reach, shows_hints, steps_taken, times_reached,
+};
 pub use std::sync::atomic::Ordering;
 pub use std::time::Instant;
 
@@ -23,6 +26,31 @@ const NAP: Duration = Duration::from_millis(1);
 
 /// A submitter spins for fewer pauses than this at a closed inbox, and for more at a full one.
 const BRIEF: u32 = 64;
+
+/// The checkers' own, which tells of writes if it is a mailbox's shelf.
+pub struct Mutex<T>(checker::Mutex<T>);
+
+impl<T> Mutex<T> {
+    #[track_caller]
+    pub fn new(value: T) -> Self {
+        Self(match std::any::type_name::<T>().contains("::Results<") {
+            true => checker::Mutex::observed(value, on_shelf_write),
+            false => checker::Mutex::new(value),
+        })
+    }
+
+    pub fn into_inner(self) -> T {
+        self.0.into_inner()
+    }
+}
+
+impl<T> Deref for Mutex<T> {
+    type Target = checker::Mutex<T>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
 
 pub struct Condvar {
     inner: checker::Condvar,
@@ -113,16 +141,39 @@ pub fn spawn(
     }))
 }
 
-#[derive(Default)]
-pub struct Hint(std::sync::atomic::AtomicU32);
+/// The checkers see only those that a consumer's spin uses, and only where a scenario asks.
+pub enum Hint {
+    Hidden(std::sync::atomic::AtomicU32),
+    Shown(AtomicU32),
+}
 
+impl Default for Hint {
+    #[track_caller]
+    fn default() -> Self {
+        match shows_hints() && Location::caller().file().ends_with("arrivals.rs") {
+            true => Self::Shown(AtomicU32::new(0)),
+            false => Self::Hidden(0.into()),
+        }
+    }
+}
+
+/// Loom misses orders around a plain load, so each access is an update. None orders anything.
 impl Hint {
+    #[track_caller]
     pub fn get(&self) -> u32 {
-        self.0.load(Ordering::Relaxed)
+        match self {
+            Self::Hidden(hint) => hint.load(Ordering::Relaxed),
+            Self::Shown(hint) => hint.fetch_or(0, Ordering::Relaxed),
+        }
     }
 
+    #[track_caller]
     pub fn set(&self, value: u32) {
-        self.0.store(value, Ordering::Relaxed);
+        match self {
+            Self::Hidden(hint) => hint.store(value, Ordering::Relaxed),
+            Self::Shown(_) if inject(Fault::LostHint) => {}
+            Self::Shown(hint) => _ = hint.swap(value, Ordering::Relaxed),
+        }
     }
 }
 
@@ -137,6 +188,8 @@ per_thread! {
     /// How many steps this thread had taken at its last look in vain, and at its last yield.
     static MISSED_AT: Cell<Option<usize>> = const { Cell::new(None) };
     static YIELDED_AT: Cell<Option<usize>> = const { Cell::new(None) };
+    /// The inbox's turn at this thread's last visit, which a search begins with.
+    static VISITED_AT: Cell<u32> = const { Cell::new(0) };
 }
 
 /// A spin is one look, and its later rounds make none. Looks that miss change nothing, and the
@@ -182,7 +235,7 @@ const CORE_LOCKED: &str = "the core is locked";
 /// A pool has two, for its core and its inbox. Which file uses them, and how, shows which paths an
 /// execution takes.
 pub struct BatchingMutex<T> {
-    mutex: Mutex<T>,
+    mutex: checker::Mutex<T>,
     turns: Hint,
     is_inbox: bool,
 }
@@ -197,7 +250,7 @@ impl<T> BatchingMutex<T> {
             on_core_write
         };
         Self {
-            mutex: Mutex::observed(value, on_write),
+            mutex: checker::Mutex::observed(value, on_write),
             turns: Hint::default(),
             is_inbox,
         }
@@ -226,10 +279,9 @@ impl<T> BatchingMutex<T> {
 
     #[track_caller]
     pub fn await_run(&self, _since: u32, _count: u32, _most: u32) {
-        reach(match is_searcher(Location::caller()) {
-            true => "a searcher has news",
-            false => "a worker goes to the inbox for tasks",
-        });
+        if !is_searcher(Location::caller()) {
+            reach("a worker goes to the inbox for tasks");
+        }
     }
 
     pub fn await_turn(&self, _since: u32, pauses: u32) {
@@ -243,9 +295,14 @@ impl<T> BatchingMutex<T> {
     /// checkers try its look before and after each turn.
     #[track_caller]
     pub fn turns(&self) -> u32 {
-        if counts_turns() && is_searcher(Location::caller()) {
+        if !is_searcher(Location::caller()) {
+            VISITED_AT.with(|at| at.set(self.turns.get()));
+        } else if counts_turns() {
             let _guard = self.mutex.lock();
             reach("a searcher looks");
+            if VISITED_AT.with(Cell::get) != self.turns.get() {
+                reach("a searcher has news");
+            }
             return self.turns.get();
         }
         self.turns.get()
@@ -266,4 +323,11 @@ fn on_core_write(at: &Location<'_>) {
     if at.file().ends_with("standby.rs") {
         reach("a worker stands by");
     }
+}
+
+fn on_shelf_write(_: &Location<'_>) {
+    reach(match locks_held() {
+        1 => "the shelf is used without the pool's lock",
+        _ => "the shelf is used under the pool's lock",
+    });
 }

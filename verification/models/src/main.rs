@@ -62,7 +62,7 @@ fn run(mut arguments: Arguments) -> Result<(), Box<dyn Error>> {
         }
         ["shuttle", name] => {
             let scenario = find(name)?;
-            let plan = Plan::shuttle(depth, scenario.is_narrow)?;
+            let plan = Plan::shuttle(depth, scenario.one_in)?;
             check(scenario, plan, show);
         }
         _ => return Err("no such command".into()),
@@ -104,9 +104,9 @@ impl Plan {
         }
     }
 
-    fn shuttle(depth: u8, is_narrow: bool) -> Result<Self, &'static str> {
+    fn shuttle(depth: u8, one_in: usize) -> Result<Self, &'static str> {
         let scaled = |count: usize| 10_usize.checked_pow(depth.into())?.checked_mul(count);
-        let counts = SCHEDULES.map(|count| if is_narrow { count / 2 } else { count });
+        let counts = SCHEDULES.map(|count| count / one_in);
         let [Some(small), Some(large)] = counts.map(scaled) else {
             return Err("POOL_MODELS_DEPTH is too large");
         };
@@ -142,6 +142,9 @@ fn check(scenario: Scenario, plan: Plan, show: Option<u64>) {
         if plan.varies_thresholds {
             checker::vary_thresholds();
             checker::count_turns();
+        }
+        if checker == "shuttle" {
+            checker::show_hints();
         }
         block_on(body(Setup::new(runtime, large[search])));
     });

@@ -7,17 +7,17 @@ use super::pool::{Either, either, refused};
 use super::{Pool, Task};
 
 type Input = Box<dyn Iterator<Item = Task> + Send>;
-type Outputs = Either<Box<dyn Iterator<Item = usize> + Send>, stream::Boxed<usize>>;
+type Outputs<T> = Either<Box<dyn Iterator<Item = T> + Send>, stream::Boxed<T>>;
 
-/// A map whose items are tasks, and whose outputs are their numbers.
-pub struct Map(Outputs);
+/// A map whose items are tasks, and whose outputs are made of their numbers.
+pub struct Map<T = usize>(Outputs<T>);
 
-impl Map {
-    pub async fn next(&mut self) -> Option<usize> {
+impl<T> Map<T> {
+    pub async fn next(&mut self) -> Option<T> {
         either!(await &mut self.0, outputs => outputs.next())
     }
 
-    pub async fn collect(mut self) -> Vec<usize> {
+    pub async fn collect(mut self) -> Vec<T> {
         let mut outputs = Vec::new();
         while let Some(output) = self.next().await {
             outputs.push(output);
@@ -57,14 +57,27 @@ impl Pool {
         tasks: impl IntoIterator<Item = Task, IntoIter: Send + 'static>,
         window: usize,
     ) -> Map {
+        self.map_to(tasks, window, |number| number)
+    }
+
+    pub fn map_to<T: Send + 'static>(
+        &self,
+        tasks: impl IntoIterator<Item = Task, IntoIter: Send + 'static>,
+        window: usize,
+        output: fn(usize) -> T,
+    ) -> Map<T> {
         let input = self.offering(tasks.into_iter());
         Map(match self.real() {
-            Either::Sync(pool) => Either::Sync(Box::new(pool.map(input, Task::run).window(window))),
-            Either::Async(pool) => Either::Async(
-                pool.map(stream::iter(input), |task| task)
-                    .window(window)
-                    .boxed(),
-            ),
+            Either::Sync(pool) => {
+                let map = pool.map(input, move |task| output(task.run()));
+                Either::Sync(Box::new(map.window(window)))
+            }
+            Either::Async(pool) => {
+                let map = pool.map(stream::iter(input), move |task| async move {
+                    output(task.await)
+                });
+                Either::Async(map.window(window).boxed())
+            }
         })
     }
 

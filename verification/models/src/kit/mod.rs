@@ -7,6 +7,7 @@
 //! tally which synchronised would order the very accesses whose race is being looked for.
 
 mod compose;
+mod executors;
 mod held;
 mod pool;
 mod signals;
@@ -18,12 +19,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 pub use compose::Map;
+pub use executors::{SPAWNS, SameThread, ThreadEach, YIELDS_FIRST};
 pub use held::Held;
 pub(crate) use pool::pool;
 pub use pool::{Backlink, Join, Pool};
 pub use signals::{Gate, Gauge};
 pub use task::{OnDrop, Probe, Task, intended_panic};
-pub use threads::{ThreadEach, block_on, race, thread};
+pub use threads::{block_on, race, thread};
 
 pub type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 

@@ -59,7 +59,14 @@ impl Pool {
     }
 
     pub fn of_futures(set: impl FnOnce(pool_async::Builder) -> pool_async::Builder) -> Self {
-        let builder = pool_async::Pool::builder(super::ThreadEach::default());
+        Self::on(super::ThreadEach::default(), set)
+    }
+
+    pub fn on(
+        executor: impl pool_async::Executor,
+        set: impl FnOnce(pool_async::Builder) -> pool_async::Builder,
+    ) -> Self {
+        let builder = pool_async::Pool::builder(executor);
         Self::new(Either::Async(set(builder).build().unwrap()))
     }
 

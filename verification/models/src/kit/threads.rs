@@ -1,13 +1,10 @@
-//! The threads of a scenario, and the executor that its async pools run on.
+//! The threads of a scenario.
 
-use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake};
 
-use checker::{Condvar, Fault, Mutex, Thread, assert_unlocked, inject, observed_waker};
-
-use super::Tally;
+use checker::{Condvar, Mutex, Thread, assert_unlocked, observed_waker};
 
 struct Parker {
     state: Mutex<State>,
@@ -88,22 +85,4 @@ where
     let mut results = vec![make().await];
     results.extend(others.into_iter().map(Racer::join));
     results
-}
-
-/// Gives each worker a thread, which allows every interleaving that any executor could.
-#[derive(Default)]
-pub struct ThreadEach(Tally);
-
-impl pool_async::Executor for ThreadEach {
-    fn spawn(&self, mut worker: pool_async::Worker) {
-        assert_unlocked("the executor");
-        if inject(Fault::FailedStart) {
-            return;
-        }
-        let poll = move |cx: &mut Context<'_>| match inject(Fault::DroppedWorker) {
-            true => Poll::Ready(()),
-            false => Pin::new(&mut worker).poll(cx),
-        };
-        thread(&format!("worker-{}", self.0.bump() - 1), poll_fn(poll));
-    }
 }

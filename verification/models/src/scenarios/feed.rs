@@ -12,7 +12,8 @@ use checker::{
 use pool_sync::Task as _;
 
 use super::scopes::Borrowed;
-use crate::kit::{Gate, Held, Map, OnDrop, Pool, Setup, Tally, Task, block_on, thread};
+use super::search::searching;
+use crate::kit::{Gate, Gauge, Held, Map, OnDrop, Pool, Setup, Tally, Task, block_on, thread};
 
 scenarios! {
     a_feed_runs_in_order_on_one_worker [P1 P5 P13] Sync: 3;
@@ -32,6 +33,9 @@ scenarios! {
     a_scope_waits_for_a_feed_that_no_job_precedes [P1 P13] Sync: 2;
     a_feed_gives_up_its_items_as_guests [P10] Sync: 2;
     a_feed_needs_no_more_states_than_workers [P1 P8] Sync: 1;
+    a_feed_keeps_its_items_when_its_input_panics [P1 P9 P12] Sync: 2;
+    a_feed_lasts_through_a_search [P1 P3 P5] Sync: 2;
+    a_searcher_beside_a_feed_obeys_a_pause_a_limit_or_a_close [P2 P6] Sync: 2;
 }
 
 const FED: &str = "an item is fed";
@@ -365,7 +369,7 @@ async fn a_feed_holds_no_more_than_the_capacity(s: Setup) {
     let input = blockers.until_fed(tasks, || ()).chain(check);
     assert_yields(pool.map(input, 8), &numbers).await;
     assert_started_in_order(&s, &numbers);
-    sometimes("a submitter gives the inbox a moment to get room", false);
+    sometimes("an item finds the feed full", times_reached(FED) == 1);
     sometimes("the feed is given more room", times_reached(FED) == 2);
     let refused = pool.finish().await.rejected;
     assert_eq!(refused, 0, "P2: an item was refused instead of waiting");
@@ -463,14 +467,7 @@ async fn a_scope_outlasts_a_feed(s: Setup) {
     if forgets || consumes {
         Borrowed::assert_returned(&data);
     }
-    for Borrowed(writes) in &data {
-        let writes = writes.get();
-        assert!(
-            writes != 0,
-            "P1: the scope ended before an item was dropped"
-        );
-        sometimes("an item is dropped unrun", writes == 1);
-    }
+    Borrowed::assert_dropped(&data);
     pool.finish().await;
 }
 
@@ -486,7 +483,8 @@ async fn a_scope_waits_for_a_feed_that_no_job_precedes(s: Setup) {
             // Opens the inbox.
             block_on(pool.admit(s.task()));
         });
-        let mut map = scope.map(input, |task| drop(task())).window(8);
+        // The thresholds are lowered only after the map has judged whether it is wide enough to feed.
+        let mut map = scope.map(input, |task| drop(task())).window(64);
         map.next();
         std::mem::forget(map);
         blockers.expect("the input has ended").0[0].release();
@@ -541,4 +539,128 @@ async fn a_feed_needs_no_more_states_than_workers(s: Setup) {
     sometimes(STRAIGHT, false);
     sometimes("two states are in use", made.get() == 2);
     pool.finish().await;
+}
+
+/// The last item before the panic is fed in a run, which the map has yet to count as its members.
+async fn a_feed_keeps_its_items_when_its_input_panics(s: Setup) {
+    let (pool, (tasks, mut numbers), last) = (s.pool(1), items(&s), s.task());
+    let (count, probes) = (tasks.len(), Vec::from_iter(tasks.iter().map(Task::probe)));
+    numbers.push(last.probe().number);
+    let (mut blockers, goes_on) = (Blockers::of(&s, &pool, 1).await, coin());
+    let blocker = Blockers(blockers.0.drain(..usize::from(goes_on)).collect());
+    let input = blocker.until_fed(tasks, || ());
+    let input = input.chain(after(0, Vec::new(), crate::kit::intended_panic));
+    let mut map = pool.map(input.chain([last]), count + 2);
+    let first = catch_unwind(AssertUnwindSafe(|| block_on(map.next())));
+    assert!(first.is_err(), "P9: the input's panic was swallowed");
+    sometimes(
+        "the input panics in a run",
+        times_reached(FED) == count + 1 - LEAD,
+    );
+    if goes_on {
+        assert_yields(map, &numbers).await;
+    } else {
+        drop(map);
+        let ran = probes.iter().any(|probe| probe.ran());
+        assert!(!ran, "P12: a queued item ran after its map's drop");
+        blockers.0[0].release();
+    }
+    pool.finish().await;
+}
+
+/// An item for each of `limit` slots, which signals `started` and then meets at `gate`.
+fn first_items(s: &Setup, limit: usize, started: &Gate, gate: &Gate) -> Vec<Task> {
+    let tasks = (0..limit).map(|_| {
+        let (started, meeting) = (started.clone(), gate.meet());
+        s.task().doing(async move {
+            started.signal();
+            meeting.await;
+        })
+    });
+    tasks.collect()
+}
+
+/// The searcher finds every slot taken and a feed behind. In a pool of two it then calls another
+/// worker with the inbox open, and either waits for that one's item or may take it itself.
+async fn a_feed_lasts_through_a_search(s: Setup) {
+    let limit = 1 + usize::from(coin());
+    let meeting = if limit == 2 && coin() { 2 } else { 1 };
+    let (pool, started) = (searching(&s, limit).await, Gate::after(1));
+    lower_thresholds();
+    let mut tasks = first_items(&s, limit, &started, &Gate::after(meeting));
+    tasks.extend(s.tasks(s.size(2, 4)));
+    let numbers = Vec::from_iter(tasks.iter().map(|task| task.probe().number));
+    let (setup, early, last) = (s.clone(), Tally::default(), tasks.split_off(limit + 2));
+    let was_early = early.clone();
+    let input = after(limit + 1, tasks, move || {
+        // One task has made the worker.
+        if times_reached(FED) == 1 && setup.started().len() == 1 {
+            early.bump();
+        }
+        block_on(started.opened());
+    });
+    let input = input.chain(after(0, last, move || {
+        let lasts = was_early.get() == 1 && times_reached(FED) == 2;
+        sometimes("a feed outlasts a search", lasts && limit == 1);
+        sometimes(
+            "a feed outlasts a call to another worker",
+            lasts && limit == 2,
+        );
+        if limit == 2 {
+            checker::settle();
+        }
+    }));
+    assert_yields(pool.map(input, 8), &numbers).await;
+    if limit == 1 {
+        assert_started_in_order(&s, &numbers);
+    }
+    pool.finish().await;
+}
+
+/// The call comes before or after the searcher takes the first item, and governs the fed ones.
+async fn a_searcher_beside_a_feed_obeys_a_pause_a_limit_or_a_close(s: Setup) {
+    let (pauses, lowers) = if coin() {
+        (true, false)
+    } else {
+        (false, coin())
+    };
+    let limit = 1 + usize::from(lowers);
+    let pool = searching(&s, limit).await;
+    let (started, released) = (Gate::after(1), Gate::after(limit + 1));
+    lower_thresholds();
+    let mut tasks = first_items(&s, limit, &started, &released);
+    let (gauge, later) = (Gauge::up_to(if lowers { 1 } else { 2 }), s.size(2, 4));
+    tasks.extend((0..=later).map(|_| s.task().doing(gauge.pass())));
+    let numbers = Vec::from_iter(tasks.iter().map(|task| task.probe().number));
+    let (control, setup) = (pool.clone(), s.clone());
+    let input = after(limit + later, tasks, move || {
+        let (is_fed, is_running) = (times_reached(FED) == later, setup.started().len() > 1);
+        sometimes(
+            "the call finds a feed and a searcher",
+            is_fed && !is_running,
+        );
+        sometimes(
+            "the call finds a feed after the search",
+            is_fed && is_running,
+        );
+        match (pauses, lowers) {
+            (true, _) => control.pause(),
+            (_, true) => control.set_max_workers(1),
+            _ => control.close(),
+        }
+        released.signal();
+        if pauses {
+            block_on(started.opened());
+            let queued = control.stats().queued;
+            assert_eq!(queued, later, "P2: an item started during a pause");
+            control.resume();
+        }
+    });
+    assert_yields(pool.map(input, 8), &numbers).await;
+    let (refused, closes) = (pool.finish().await.rejected, !pauses && !lowers);
+    assert_eq!(
+        refused,
+        u64::from(closes),
+        "P6: only the item after a close is refused"
+    );
 }

@@ -18,7 +18,7 @@ macro_rules! scenarios {
                     promises: promises.clone(),
                     runtime: crate::kit::Runtime::$runtime,
                     preemptions: scenarios!(@bound $bound),
-                    is_narrow: false,
+                    one_in: 1,
                     body: |setup| Box::pin($name(setup)),
                 });)+
             )*
@@ -31,6 +31,7 @@ macro_rules! scenarios {
 
 mod arena;
 mod batches;
+mod calling;
 mod cancelling;
 mod failed_starts;
 mod feed;
@@ -45,6 +46,7 @@ mod reentry;
 mod results;
 mod scopes;
 mod search;
+mod shelf;
 mod shutdown;
 mod standby;
 mod time_limits;
@@ -55,8 +57,9 @@ pub struct Scenario {
     pub promises: String,
     pub runtime: Runtime,
     pub preemptions: Option<usize>,
-    /// It begins at the race that it is about, and so gets half of shuttle's schedules.
-    pub is_narrow: bool,
+    /// It gets one in this many of shuttle's schedules. A scenario needs fewer if it begins at the
+    /// race that it is about, and fewer still if it is short.
+    pub one_in: usize,
     pub body: fn(Setup) -> Boxed<()>,
 }
 
@@ -81,10 +84,13 @@ pub fn all() -> impl Iterator<Item = Scenario> {
         arena::all,
         mixes::all,
     ];
-    let narrow = search::all().into_iter().chain(feed::all());
-    let narrow = narrow.map(|scenario| Scenario {
-        is_narrow: true,
-        ..scenario
-    });
+    let share = |one_in, file: Vec<Scenario>| {
+        file.into_iter()
+            .map(move |scenario| Scenario { one_in, ..scenario })
+    };
+    let narrow = share(2, search::all()).chain(share(2, feed::all()));
+    let narrow = narrow
+        .chain(share(5, shelf::all()))
+        .chain(share(5, calling::all()));
     files.into_iter().flat_map(|file| file()).chain(narrow)
 }

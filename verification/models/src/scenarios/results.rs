@@ -1,6 +1,6 @@
 //! What a result implies: the slot's flags against the pool's books.
 
-use checker::{sometimes, switch_after_unlocks, times_reached};
+use checker::{reach, sometimes, switch_after_unlocks, times_reached};
 use futures_lite::future::poll_once;
 
 use crate::kit::{OnDrop, Pool, Setup, Tally, pool, thread};
@@ -95,12 +95,18 @@ async fn a_handle_wakes_whoever_polled_it_last(s: Setup) {
 }
 
 async fn a_result_whose_handle_is_dropped_is_dropped_once(s: Setup) {
+    const DROPS: &str = "a result is dropped";
     let (pool, count, drops) = (s.pool(s.size(1, 2)), s.size(1, 3), Tally::default());
     for _ in 0..count {
         let drops = drops.clone();
-        let result = OnDrop::new(move || _ = drops.bump());
+        let result = OnDrop::new(move || {
+            drops.bump();
+            reach(DROPS);
+        });
         pool.spawn_and_detach(result);
     }
+    sometimes("the handle drops the result", times_reached(DROPS) != 0);
+    sometimes("the worker drops the result", times_reached(DROPS) == 0);
     pool.wait_idle().await;
     assert_eq!(
         drops.get(),

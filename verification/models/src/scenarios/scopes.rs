@@ -25,7 +25,7 @@ scenarios! {
 }
 
 /// What one task borrows. It is written when the task runs, and again when it is dropped.
-pub(super) struct Borrowed(pub Plain);
+pub(super) struct Borrowed(Plain);
 
 pub(super) struct Loan<'a>(&'a Plain);
 
@@ -57,6 +57,19 @@ impl Borrowed {
             done,
             "P1: the scope ended before a task had run and been dropped"
         );
+    }
+
+    /// For the items of a map that is cut short, of which some execution must leave one unrun.
+    #[track_caller]
+    pub fn assert_dropped(all: &[Self]) {
+        for Self(writes) in all {
+            let writes = writes.get();
+            assert!(
+                writes != 0,
+                "P1: the scope ended before an item was dropped"
+            );
+            sometimes("an item is dropped unrun", writes == 1);
+        }
     }
 }
 
@@ -207,14 +220,7 @@ async fn a_scope_outlasts_a_map_that_is_dropped_midway(s: Setup) {
         let tasks = data.iter().map(|borrowed| borrowed.task(&pool));
         scope.map(tasks, |task| task()).window(data.len()).next();
     });
-    for Borrowed(writes) in &data {
-        let writes = writes.get();
-        assert!(
-            writes != 0,
-            "P1: the scope ended before an item was dropped"
-        );
-        sometimes("an item is dropped unrun", writes == 1);
-    }
+    Borrowed::assert_dropped(&data);
     pool.finish().await;
 }
 

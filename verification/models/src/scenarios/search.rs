@@ -1,6 +1,8 @@
 //! The search: a worker that spins with the inbox open is on its way, and the inbox's answers are
 //! those that the core would give.
 
+use std::sync::{Arc, OnceLock};
+
 use checker::{
     Fault, allow, coin, count_turns, lower_thresholds, prepare, reach, sometimes,
     times_any_reached, times_reached,
@@ -8,7 +10,7 @@ use checker::{
 use pool_sync::{Admitted, Reason};
 
 use super::scopes::Borrowed;
-use crate::kit::{Gate, Held, Join, Pool, Setup, block_on};
+use crate::kit::{Gate, Held, Join, Pool, Setup, block_on, thread};
 
 scenarios! {
     a_searcher_takes_a_task_and_leaves_the_inbox_open [P2 P3 P13] Sync: 3;
@@ -25,6 +27,8 @@ scenarios! {
     a_searcher_that_stands_by_still_comes [P3 P4] Sync: 2;
     a_worker_on_standby_beside_a_searcher_still_comes [P3 P4] Sync: 2;
     a_searcher_lets_a_scope_end [P1 P13] Sync: 3;
+    a_lone_task_ends_a_wait_for_idleness_or_shutdown [P3 P6 P13] Sync: 2;
+    a_lone_task_and_a_second_submitter_share_one_slot [P1 P3 P12] Sync: 2;
 }
 
 const NEWS: &str = "a searcher has news";
@@ -48,7 +52,7 @@ async fn run_dry(held: Held) {
 }
 
 /// A pool of `limit` whose only worker has just run dry.
-async fn searching(s: &Setup, limit: usize) -> Pool {
+pub(super) async fn searching(s: &Setup, limit: usize) -> Pool {
     let pool = pool(s, limit);
     run_dry(prepare(hold(s, &pool)).await).await;
     pool
@@ -76,6 +80,7 @@ async fn against_searcher<T>(what: &'static str, call: impl Future<Output = T>) 
     answer
 }
 
+/// It does so only if another task has come too.
 async fn a_searcher_takes_a_task_and_leaves_the_inbox_open(s: Setup) {
     let pool = searching(&s, 1).await;
     let (started, released) = (Gate::after(1), Gate::after(1));
@@ -84,15 +89,24 @@ async fn a_searcher_takes_a_task_and_leaves_the_inbox_open(s: Setup) {
         start.signal();
         release.await;
     });
-    let admitted = to_searcher(pool.admit(first)).await;
+    let (admitted, to_searcher) = unlocked(pool.admit(first)).await;
     assert_eq!(admitted, Admitted::Started, "P13: the slot was free");
-    let is_running = coin();
-    if is_running {
-        started.opened().await;
+    let is_lone = coin();
+    if !is_lone {
+        let admitted = pool.admit(s.task()).await;
+        assert_eq!(admitted, Admitted::Queued, "P2: the slot was taken");
     }
+    started.opened().await;
     let (admitted, through) = unlocked(pool.admit(s.task())).await;
     assert_eq!(admitted, Admitted::Queued, "P2: the slot was taken");
-    sometimes("the inbox outlasts the search", is_running && through);
+    sometimes(
+        "the inbox outlasts the search",
+        to_searcher && !is_lone && through,
+    );
+    sometimes(
+        "a lone task closes the inbox",
+        to_searcher && is_lone && !through,
+    );
     checker::settle();
     released.signal();
     pool.wait_idle().await;
@@ -390,5 +404,56 @@ async fn a_searcher_lets_a_scope_end(s: Setup) {
     checker::settle();
     ended.signal();
     foreign.completes().await;
+    pool.finish().await;
+}
+
+/// The wait begins anywhere from before the searcher takes the task to after it searches again.
+async fn a_lone_task_ends_a_wait_for_idleness_or_shutdown(s: Setup) {
+    let (pool, looks) = (searching(&s, s.size(1, 2)).await, Arc::new(OnceLock::new()));
+    let at_task = looks.clone();
+    let task = s
+        .task()
+        .doing(async move { _ = at_task.set(times_any_reached(LOOKS)) });
+    let probe = to_searcher(pool.execute(task)).await.unwrap();
+    let has_looked_again = || looks.get() != Some(&times_any_reached(LOOKS));
+    if coin() {
+        pool.shutdown().await;
+    } else {
+        let locks = times_reached("the core is locked");
+        pool.wait_idle().await;
+        let was_woken = times_reached("the core is locked") > locks + 1;
+        // A searcher would wake it too, but only once its spin had run out.
+        sometimes(
+            "a wait ends before the next search looks",
+            was_woken && !has_looked_again(),
+        );
+        sometimes(
+            "a wait finds the next search",
+            !was_woken && has_looked_again(),
+        );
+    }
+    probe.assert_ran();
+    let completed = pool.finish().await.completed;
+    assert_eq!(completed, 2, "P13: each task counts once");
+}
+
+/// The second task comes before the searcher takes the first, while that runs, or as it ends.
+async fn a_lone_task_and_a_second_submitter_share_one_slot(s: Setup) {
+    let pool = searching(&s, 1).await;
+    let (control, task) = (pool.clone(), s.task());
+    let rival = thread("rival", async move { unlocked(control.spawn(task)).await });
+    let (own, through) = unlocked(pool.spawn(s.task())).await;
+    let (other, also) = rival.join();
+    let (own, other) = (own.unwrap(), other.unwrap());
+    sometimes("both go through the inbox", through && also);
+    sometimes("the first has closed the inbox", through != also);
+    // With the ticket of the other task, this would cancel that one.
+    own.cancel();
+    checker::settle();
+    other.completes().await;
+    let probe = own.probe.clone();
+    let ran = own.join().await.is_ok();
+    assert_eq!(probe.ran(), ran, "P1: the handle is wrong about its task");
+    sometimes("a task is cancelled", !ran);
     pool.finish().await;
 }

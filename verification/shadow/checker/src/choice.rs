@@ -27,6 +27,8 @@ pub enum Fault {
     DroppedWorker,
     /// A thread that yields is kept off its core for a time slice.
     LostSlice,
+    /// A write to a [shown](crate::show_hints) hint is never seen. A hint may be wrong in any way.
+    LostHint,
 }
 
 impl Fault {
@@ -37,6 +39,7 @@ impl Fault {
             Self::FailedStart => "failed start",
             Self::DroppedWorker => "dropped worker",
             Self::LostSlice => "lost time slice",
+            Self::LostHint => "lost hint",
         }
     }
 
@@ -47,6 +50,7 @@ impl Fault {
             Self::FailedStart => "a failed start is injected",
             Self::DroppedWorker => "a dropped worker is injected",
             Self::LostSlice => "a lost time slice is injected",
+            Self::LostHint => "a lost hint is injected",
         }
     }
 }
@@ -59,8 +63,8 @@ type Plan = BTreeSet<Point>;
 #[derive(Default)]
 pub(crate) struct Faults {
     /// By fault: how many more may strike, and how many have.
-    allowed: [usize; 5],
-    struck: [usize; 5],
+    allowed: [usize; 6],
+    struck: [usize; 6],
     /// By thread, how many questions it has asked.
     asked: BTreeMap<usize, u32>,
     yeses: usize,

@@ -28,6 +28,7 @@ pub(crate) struct Execution {
     may_leak: bool,
     low_thresholds: bool,
     counts_turns: bool,
+    shows_hints: bool,
     clock: Option<Instant>,
 }
 
@@ -191,7 +192,7 @@ pub fn lower_thresholds() {
 /// What a pool's threshold of `count` comes to in this execution.
 pub fn threshold(count: u32) -> u32 {
     let is_low = with(|execution| execution.low_thresholds);
-    if is_low { 1 } else { count }
+    if is_low { count.min(1) } else { count }
 }
 
 /// For the rest of this execution, a searching worker can see that the inbox has been locked.
@@ -205,10 +206,26 @@ pub fn counts_turns() -> bool {
     with(|execution| execution.counts_turns)
 }
 
+/// The groups and maps that this execution makes from now on have hints at which the checkers switch
+/// threads. Otherwise no result can arrive during a consumer's spin, and none is shelved.
+pub fn show_hints() {
+    with(|execution| execution.shows_hints = true);
+}
+
+/// Whether [`show_hints`] has been called in this execution.
+pub fn shows_hints() -> bool {
+    with(|execution| execution.shows_hints)
+}
+
+/// How many locks this thread holds.
+pub fn locks_held() -> usize {
+    with(|execution| execution.me().locks_held)
+}
+
 /// Fails unless this thread holds no lock. All of a scenario's user code begins with it.
 #[track_caller]
 pub fn assert_unlocked(user_code: &str) {
-    let held = with(|execution| execution.me().locks_held);
+    let held = locks_held();
     assert!(held == 0, "P8: {user_code} ran under a lock of the pool");
 }
 

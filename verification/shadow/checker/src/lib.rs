@@ -23,8 +23,8 @@ mod waker;
 pub use atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, check_atomic_drops};
 pub use choice::{Fault, allow, coin, inject, injected};
 pub use execution::{
-    allow_leaks, assert_unlocked, count_turns, counts_turns, lower_thresholds, note, now,
-    pass_time_until, steps_taken, threshold,
+    allow_leaks, assert_unlocked, count_turns, counts_turns, locks_held, lower_thresholds, note,
+    now, pass_time_until, show_hints, shows_hints, steps_taken, threshold,
 };
 pub use explore::{
     Search, Summary, explore, prepare, reach, settle, sometimes, times_any_reached, times_reached,
