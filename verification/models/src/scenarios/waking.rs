@@ -129,7 +129,7 @@ async fn waiting_submitters_get_the_room_that_a_finish_frees(s: Setup) {
     pool.finish().await;
 }
 
-/// Before a queue of four or more, a submitter yields. The worker may empty the queue meanwhile.
+/// Before a long queue, a submitter yields. The worker may empty the queue meanwhile.
 async fn a_submitter_that_gives_way_still_gets_room(s: Setup) {
     lower_thresholds();
     let pool = s.bounded_pool(1, 4);
