@@ -19,11 +19,30 @@ pub struct Slot<T> {
 
 #[repr(C)]
 struct Inner<T> {
-    detached: bool,
-    result: Option<Result<T, JoinError>>,
+    stage: Stage<T>,
     joiner: Option<Waker>,
     /// The worker that polls the task, if it is a future.
     runner: Option<Waker>,
+}
+
+/// One field says it all, so that a worker mostly touches no other, and so fewer cache lines.
+enum Stage<T> {
+    Pending,
+    /// Pending, and the joiner has left a waker.
+    Awaited,
+    Finished(Result<T, JoinError>),
+    /// The handle is gone, or has the result.
+    Over,
+}
+
+impl<T> Stage<T> {
+    #[inline]
+    fn end(&mut self) -> Option<Result<T, JoinError>> {
+        match mem::replace(self, Self::Over) {
+            Self::Finished(result) => Some(result),
+            _ => None,
+        }
+    }
 }
 
 impl<T> Default for Slot<T> {
@@ -33,8 +52,7 @@ impl<T> Default for Slot<T> {
             finished: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
             inner: Mutex::new(Inner {
-                detached: false,
-                result: None,
+                stage: Stage::Pending,
                 joiner: None,
                 runner: None,
             }),
@@ -58,11 +76,12 @@ impl<T> Slot<T> {
     #[inline]
     pub(crate) fn put(&self, result: &mut Option<Result<T, JoinError>>) -> Option<Waker> {
         let mut inner = self.inner.lock();
-        if inner.detached {
-            return None;
-        }
-        mem::swap(&mut inner.result, result);
-        let joiner = inner.joiner.take();
+        let joiner = match inner.stage {
+            Stage::Pending => None,
+            Stage::Awaited => inner.joiner.take(),
+            Stage::Finished(_) | Stage::Over => return None,
+        };
+        inner.stage = Stage::Finished(result.take()?);
         self.finished.store(true, Ordering::Release);
         joiner
     }
@@ -72,8 +91,8 @@ impl<T> Slot<T> {
     #[inline]
     pub(crate) fn take(slot: Arc<Self>) -> Result<T, JoinError> {
         let result = match Arc::try_unwrap(slot) {
-            Ok(slot) => slot.inner.into_inner().result,
-            Err(slot) => slot.inner.lock().result.take(),
+            Ok(slot) => slot.inner.into_inner().stage.end(),
+            Err(slot) => slot.inner.lock().stage.end(),
         };
         result.expect("a finished task has left its result")
     }
@@ -86,9 +105,10 @@ impl<T> Slot<T> {
         }
         let mut waker = Some(waker.clone());
         let mut inner = self.inner.lock();
-        if inner.result.is_some() {
+        if let Stage::Finished(_) = inner.stage {
             return Poll::Ready(());
         }
+        inner.stage = Stage::Awaited;
         mem::swap(&mut inner.joiner, &mut waker);
         Poll::Pending
     }
@@ -96,8 +116,7 @@ impl<T> Slot<T> {
     /// The handle is gone. Returns a result that it never took; a later one stays with the worker.
     pub(crate) fn detach(&self) -> Option<Result<T, JoinError>> {
         let mut inner = self.inner.lock();
-        inner.detached = true;
-        let (result, _joiner) = (inner.result.take(), inner.joiner.take());
+        let (result, _joiner) = (inner.stage.end(), inner.joiner.take());
         drop(inner);
         result
     }
