@@ -7,7 +7,7 @@ use core::mem::{self, MaybeUninit};
 
 /// Entries per block. One growing buffer would take up to twice the memory that a backlog needs,
 /// copy all of it under the pool's lock, and keep it afterwards.
-const BLOCK: usize = 256;
+const BLOCK: usize = 512;
 
 /// This many entries are appended in their own blocks, which leaves one block partly empty.
 const SPLICE: usize = 8 * BLOCK;

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 /// The lane's block size. The tests hold for any other, but aim at the edges of this one.
-const BLOCK: u64 = 256;
+const BLOCK: u64 = 512;
 
 /// A lane and a map that are given the same operations, and must give the same answers.
 #[derive(Default)]

@@ -5,8 +5,9 @@ use pool_core::{Call, Core, Lane, Next, Outcome, Request, Rules, Waiter};
 
 /// A key and a value.
 const ENTRY: i64 = size_of::<(u64, u64)>() as i64;
-/// What an emptied lane may keep: two blocks of 256 and a short list of blocks.
-const KEPT: i64 = 2 * 256 * ENTRY + 512;
+const BLOCK: u64 = 512;
+/// What an emptied lane may keep: two blocks and a short list of blocks.
+const KEPT: i64 = 2 * BLOCK as i64 * ENTRY + 512;
 const BURST: u64 = 30_000;
 
 fn fill(lane: &mut Lane<u64>, keys: std::ops::Range<u64>) {
@@ -122,7 +123,7 @@ fn a_backlog_appended_in_hauls_of_any_size_takes_little_more_than_its_entries() 
 
 #[test]
 fn appending_over_and_over_to_a_lane_that_keeps_up_gains_no_memory() {
-    for (backlog, haul) in [(0, 3), (1, 3), (5, 3), (1, 300), (1, 3000)] {
+    for (backlog, haul) in [(0, 3), (1, 3), (5, 3), (1, BLOCK + 44), (1, 3000)] {
         let mut later = Lane::default();
         let held = held_after(|lane| {
             fill(lane, 0..backlog);
@@ -139,12 +140,15 @@ fn appending_over_and_over_to_a_lane_that_keeps_up_gains_no_memory() {
 #[test]
 fn a_long_lane_is_appended_without_being_copied() {
     // Copying would free all but two of its blocks, and allocate as many.
-    for (len, haul) in [(0, 1024), (1, 1024), (4096, 2049)] {
+    for (len, haul) in [(0, 4 * BLOCK), (1, 4 * BLOCK), (16 * BLOCK, 8 * BLOCK + 1)] {
         let (mut lane, mut later) = (Lane::default(), Lane::default());
         fill(&mut lane, 0..len);
         fill(&mut later, len..len + haul);
         let appending = measure(|| lane.append(&mut later));
-        assert!(appending.bytes_total < 256 * ENTRY as u64, "{appending:?}");
+        assert!(
+            appending.bytes_total < BLOCK * ENTRY as u64,
+            "{appending:?}"
+        );
     }
 }
 

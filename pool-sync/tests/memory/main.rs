@@ -255,7 +255,7 @@ fn an_old_task_pins_no_more_than_its_own_block() {
         assert_at_most(
             "bytes for 200 survivors of 100,000",
             meter.bytes_held(),
-            200 * BLOCK + 64 * KIB,
+            200 * BLOCK + 84 * KIB,
         );
     });
 }

@@ -19,8 +19,9 @@ use super::{Guarded, Hook, Job, Key, Padded, Runtime};
 pub use searching::Search;
 
 /// A worker lets a run of submissions put this many tasks in the inbox before it fetches them, once
-/// the streak is too long to be a short burst, which that would only hold up.
-const HAUL: usize = 256;
+/// the streak is too long to be a short burst, which that would only hold up. With those that come
+/// meanwhile they fit one block of a lane, so that none is allocated.
+const HAUL: usize = 416;
 const LONG_STREAK: u32 = 128;
 
 type Core<R> = pool_core::Core<Job<R>, Waker, Hook>;
@@ -220,7 +221,8 @@ impl<R: Runtime> Locks<R> {
 
         // Only its map submits beside a feed, and that announces its runs.
         state.most = (2 * HAUL).min(room) as u32;
-        state.haul = state.most / 2 * u32::from(state.streak >= LONG_STREAK && !is_fed);
+        let is_long = state.streak >= LONG_STREAK && !is_fed;
+        state.haul = if is_long { state.most / 2 } else { 0 };
         let is_short = state.is_inbox_open() && room / 2 < queued;
         state.top_up_in = if is_short {
             HAUL.min(queued / 2) as u32

@@ -105,7 +105,7 @@ impl<T> BatchingMutex<T> {
             }
             spent += gap;
             if is_announced {
-                gap = gap.max(count / 2);
+                gap = (count / 2).clamp(gap, PATIENCE / 2);
             }
         }
     }
