@@ -269,6 +269,11 @@ impl<T> BatchingMutex<T> {
     }
 
     #[track_caller]
+    pub fn lock_again(&self) -> MutexGuard<'_, T> {
+        self.lock()
+    }
+
+    #[track_caller]
     pub fn cut_in(&self) -> MutexGuard<'_, T> {
         self.lock()
     }

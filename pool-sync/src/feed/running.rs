@@ -53,7 +53,7 @@ fn run_on<Item: Send, F: Function<Item>, H: Send + Sync>(
     let (Source { f, front, .. }, mailbox) = (&*sink.shared().0, sink.mailbox());
     loop {
         let value = f.call(state, item);
-        let mut core = pool.locks.core().lock();
+        let mut core = pool.locks.core().lock_again();
         let mut next = if core.tops_up() {
             None
         } else {

@@ -111,7 +111,7 @@ impl<R: Runtime> Locks<R> {
         name: usize,
         feed: impl FnOnce() -> Option<Box<dyn Feed<R>>>,
     ) -> Option<(Ticket, MutexGuard<'_, Door<R>>)> {
-        let mut door = self.door.lock();
+        let mut door = self.door.lock_again();
         if !door.inbox.can_feed() {
             return None;
         }

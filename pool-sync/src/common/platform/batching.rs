@@ -36,6 +36,17 @@ impl<T> BatchingMutex<T> {
 
     #[inline(always)]
     pub fn lock(&self) -> MutexGuard<'_, T> {
+        let Some(guard) = self.mutex.try_lock() else {
+            return self.lock_contended();
+        };
+        self.count_turn();
+        guard
+    }
+
+    /// Like [`lock`](Self::lock), for a thread in a run that others seldom contest. It is slightly
+    /// faster, and much slower if it loses a race.
+    #[inline(always)]
+    pub fn lock_again(&self) -> MutexGuard<'_, T> {
         if self.mutex.is_locked() {
             return self.lock_contended();
         }
