@@ -111,7 +111,7 @@ pub(crate) fn forget_yield(pool: &Shared<Futures>) -> bool {
     YIELDED.with(Cell::take) == pool.id
 }
 
-/// A worker is dropped unpolled. Returns true if that is inside its own [`spawning`], whose caller
+/// A worker is dropped before it has begun. Returns true if that is inside its own [`spawning`], whose caller
 /// then deals with it, and can still give the submitter its task back.
 pub(crate) fn tell_spawner(pool: &Shared<Futures>, start: Start) -> bool {
     SPAWNING.with(|spawning| {

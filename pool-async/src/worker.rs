@@ -32,9 +32,10 @@ pub struct Worker {
     waker: Option<Waker>,
     /// The frame that was polled first in the last pass.
     first: usize,
-    /// Other tasks lacked a worker when its first was pending, and it has yet to [`reinforce`](Self::reinforce).
+    /// Other tasks lacked a worker when its first was pending, and it has yet to
+    /// [`reinforce`](Self::reinforce).
     lacks_company: bool,
-    /// The task that was pending when it last thought of that.
+    /// The task that was pending at the last such call.
     pending: Option<Ticket>,
     /// Waits to hear that the worker of an awaited task may never come.
     stall: Waiter<Waker>,

@@ -93,7 +93,8 @@ impl<'a, R: Runtime> Ending<'a, R> {
         }
     }
 
-    /// What the worker does next, unless it has gone straight to its `search`. It must be asked once a task in [`Place::Worker`] has ended.
+    /// What the worker does next, unless it has gone straight to its `search`. It must be asked once a
+    /// task in [`Place::Worker`] has ended.
     #[inline(always)]
     #[allow(clippy::should_implement_trait)]
     pub fn next(&mut self) -> Option<Next<Job<R>>> {

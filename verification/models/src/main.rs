@@ -4,6 +4,7 @@ mod kit;
 mod scenarios;
 
 use std::error::Error;
+use std::num::NonZeroU8;
 use std::process::ExitCode;
 
 use checker::{Labels, Search};
@@ -19,7 +20,8 @@ usage: models list
 
 POOL_MODELS_DEPTH=N allows N more preemptions, and runs 10^N times the schedules.
 Above 0, loom also runs each scenario with the fast paths' thresholds lowered, and lets
-every searching worker see news.";
+every searching worker see news.
+POOL_MODELS_ONE_IN=N runs only the first of N equal parts of the schedules.";
 
 /// Shuttle's schedules of each kind, at the size that loom runs and at the larger one.
 const SCHEDULES: [usize; 2] = [1_000, 10_000];
@@ -42,6 +44,8 @@ fn run(mut arguments: Arguments) -> Result<(), Box<dyn Error>> {
     })?;
     let depth = std::env::var("POOL_MODELS_DEPTH").map_or(Ok(0), |depth| depth.parse::<u8>());
     let depth = depth.map_err(|error| format!("POOL_MODELS_DEPTH: {error}"))?;
+    let one_in = std::env::var("POOL_MODELS_ONE_IN").map_or(Ok(NonZeroU8::MIN), |n| n.parse());
+    let one_in = one_in.map_err(|error| format!("POOL_MODELS_ONE_IN: {error}"))?;
     let words = arguments.finish();
     let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
 
@@ -62,7 +66,7 @@ fn run(mut arguments: Arguments) -> Result<(), Box<dyn Error>> {
         }
         ["shuttle", name] => {
             let scenario = find(name)?;
-            let plan = Plan::shuttle(depth, scenario.one_in)?;
+            let plan = Plan::shuttle(depth, scenario.one_in * usize::from(one_in.get()))?;
             check(scenario, plan, show);
         }
         _ => return Err("no such command".into()),
