@@ -7,7 +7,6 @@ use pool_core::{Next, WorkerId};
 use crate::common::platform::Instant;
 use crate::common::{Job, Locked, Search, Shared};
 use crate::parker::{Deadline, Parker};
-use crate::spinner::Spinner;
 use crate::standby::Standby;
 use crate::worker::Threads;
 
@@ -48,11 +47,8 @@ impl<'a> Rest<'a> {
 
     /// The worker has run `tasks` in a row.
     pub fn note_run(&mut self, tasks: u64) {
-        self.parker.spinner.note_run(tasks);
-        // A worker that slept now might be woken on the core of another, and stay there.
-        if tasks > 1 && self.pool.runtime.lulls.is_due() {
-            self.parker.spinner = Spinner::default();
-        }
+        let more_are_due = tasks > 1 && self.pool.runtime.lulls.is_due();
+        self.parker.spinner.note_run(tasks, more_are_due);
         self.standby.discount(tasks);
         self.last_run = tasks;
         // Tasks that come one at a time neither call a second worker nor fill a queue.
@@ -66,7 +62,7 @@ impl<'a> Rest<'a> {
         if !self.parker.park(deadline) {
             return pool.apply(|core| core.expire(worker));
         }
-        self.ask_once()
+        ask(pool, worker, &mut self.standby, |_| ()).unwrap_or_else(|| self.stand_by())
     }
 
     /// Spins as the pool's searching worker, and asks for a task whenever there may be one. If it is
@@ -101,10 +97,6 @@ impl<'a> Rest<'a> {
             }
             None => self.stand_by(),
         }
-    }
-
-    fn ask_once(&mut self) -> Next<Job<Threads>> {
-        ask(self.pool, self.worker, &mut self.standby, |_| ()).unwrap_or_else(|| self.stand_by())
     }
 
     fn stand_by(&mut self) -> Next<Job<Threads>> {

@@ -128,8 +128,11 @@ impl Spinner {
 
     /// A worker has run `tasks` in a row. A flood of them means that any slice it lost went to their
     /// submitter, which is the best use of a shared core.
-    pub fn note_run(&mut self, tasks: u64) {
-        if tasks >= FLOOD {
+    pub fn note_run(&mut self, tasks: u64, more_are_due: bool) {
+        if more_are_due {
+            // A worker that slept now might be woken on the core of another, and stay there.
+            *self = Self::default();
+        } else if tasks >= FLOOD {
             (self.yields, self.skips) = (Yields::default(), self.skips.min(1));
         }
     }

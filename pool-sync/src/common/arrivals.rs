@@ -26,16 +26,17 @@ pub(super) struct Arrivals {
 }
 
 impl Arrivals {
-    /// How many results the consumer wants in all, if `total` is at least that.
+    /// `total` results have been delivered in all, and `gone` have left. Calls `shelve` if the
+    /// consumer's order is complete, and has not all left.
     #[inline(always)]
-    pub fn reached_by(&self, total: u32) -> Option<u32> {
-        Some(self.wanted.get()).filter(|&wanted| has_reached(total, wanted))
-    }
-
-    /// `total` results have been delivered in all.
-    #[inline(always)]
-    pub fn note(&self, total: u32) {
-        self.total.set(total);
+    pub fn note(&self, total: u32, gone: u32, shelve: impl FnOnce()) {
+        let wanted = self.wanted.get();
+        if has_reached(total, wanted) {
+            if !has_reached(gone, wanted) {
+                shelve();
+            }
+            self.total.set(total);
+        }
     }
 
     /// Those up to `total` are on the shelf.
@@ -105,6 +106,6 @@ fn all_at_once<R: Runtime>() -> usize {
 
 /// The counts wrap.
 #[inline(always)]
-pub(super) fn has_reached(count: u32, mark: u32) -> bool {
+fn has_reached(count: u32, mark: u32) -> bool {
     count.wrapping_sub(mark).cast_signed() >= 0
 }

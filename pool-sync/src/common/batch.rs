@@ -133,7 +133,7 @@ impl<R: Runtime, T> Batch<R, T> {
             let (index, result) = self.collected.pop()?;
             if self.members.remove(index..index + 1) {
                 if self.is_empty() {
-                    self.collected.trim();
+                    self.trim();
                 }
                 return Some((index, result));
             }
@@ -159,7 +159,7 @@ impl<R: Runtime, T> Batch<R, T> {
     /// many members out, lets a run deliver a good many first, and does not come for one or two.
     #[inline(never)]
     fn collect(&mut self, waker: Option<&Waker>) {
-        self.collected.trim();
+        self.trim();
         let mut quorum = self.quorum();
         if waker.is_none() && quorum == 1 {
             self.lookout

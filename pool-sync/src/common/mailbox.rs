@@ -5,7 +5,7 @@ use std::mem;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::arrivals::{Arrivals, has_reached};
+use super::arrivals::Arrivals;
 use super::platform::{AtomicBool, AtomicU64, Mutex, Ordering};
 use super::results::Results;
 use super::{Guarded, JoinError, Key, Padded, Returns, Runtime, Shared};
@@ -121,12 +121,8 @@ impl<R: Runtime, T> Mailbox<R, T> {
         let inner = self.inner.open(key);
         inner.results.push(index, result);
         inner.total += 1;
-        if let Some(wanted) = self.arrivals.reached_by(inner.total as u32) {
-            if inner.consumer.is_none() && !has_reached(inner.gone as u32, wanted) {
-                self.shelve(inner);
-            }
-            self.arrivals.note(inner.total as u32);
-        }
+        let (total, gone) = (inner.total as u32, inner.gone as u32);
+        self.arrivals.note(total, gone, || self.shelve(inner));
         if inner.consumer.is_none() || !inner.has(inner.quorum) {
             return None;
         }
@@ -136,6 +132,9 @@ impl<R: Runtime, T> Mailbox<R, T> {
     /// Not while the consumer has left a waker, whose quorum counts only what stays.
     #[cold]
     fn shelve(&self, inner: &mut Inner<T>) {
+        if inner.consumer.is_some() {
+            return;
+        }
         let mut shelf = self.shelf.0.lock();
         if shelf.is_empty() {
             mem::swap(&mut *shelf, &mut inner.results);

@@ -59,7 +59,7 @@ impl<Item> Front<Item> {
     }
 
     pub fn fetch(&mut self, back: &mut Back<Item>) {
-        if self.items.is_empty() && self.fetched.is_empty() {
+        if self.is_spent() && self.fetched.is_empty() {
             self.end = back.index;
         }
         if self.fetched.is_empty() {
