@@ -75,7 +75,11 @@ impl<T, W: Clone, H> Core<T, W, H> {
 
     /// The most recently idle worker goes first, so that the surplus expires (P4).
     fn call_worker(&mut self) -> Option<Call<W>> {
-        if let Some(worker) = self.workers.newest_idle().or(self.workers.standby()) {
+        if let Some(worker) = self
+            .workers
+            .newest_idle()
+            .or_else(|| self.standby_to_call())
+        {
             return Some(Call::Wake(self.rouse(worker, WorkerState::Called)));
         }
         if self.startable() > self.workers.count(WorkerState::Warming) {

@@ -1,9 +1,9 @@
-//! A called worker that leaves the tasks to those that are running, for a short time.
+//! A worker that was sent for, and leaves the tasks to those that are running for a short time.
 //!
 //! While any worker runs, the one that stands by counts as on its way, so no other is called. It
 //! must come back to [`Core::next`] unasked, since the running tasks may never end (P3).
 
-use crate::{Core, WorkerId, WorkerState};
+use crate::{Core, Supply, WorkerId, WorkerState};
 
 /// How the running workers are getting on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,23 +33,49 @@ impl<T, W: Clone, H> Core<T, W, H> {
         self.workers.count(WorkerState::Running) + self.workers.on_their_way() != 0
     }
 
+    /// How many tasks have been [completed](Progress::completed) since the start of `worker` was
+    /// ordered. It too may be asked at any time.
+    pub fn completed_since_start(&self, worker: WorkerId) -> u64 {
+        self.progress().completed - self.workers.completed_before(worker)
+    }
+
     /// Whether `worker` has been called or searches, another is running or searching, and none
-    /// stands by.
+    /// stands by. Where no worker ever idles, being started counts as being called.
     #[inline]
     pub fn can_stand_by(&self, worker: WorkerId) -> bool {
         let other_searches = self.workers.searcher().is_some_and(|other| other != worker);
         (self.workers.count(WorkerState::Running) != 0 || other_searches)
             && self.workers.standby().is_none()
-            && matches!(
-                self.workers.state(worker),
-                WorkerState::Called | WorkerState::Searching
-            )
+            && match self.workers.state(worker) {
+                WorkerState::Called | WorkerState::Searching => true,
+                WorkerState::Starting => self.never_idles(),
+                _ => false,
+            }
     }
 
-    /// Lets a worker that [can](Self::can_stand_by) sleep for a short time. Has no effects. The
-    /// worker is woken early if it is needed when none is running or idle.
+    /// Lets a worker that [can](Self::can_stand_by), and has set its waker, stay away for a short
+    /// time. Has no effects. The worker is woken early if it is needed when none is running or idle,
+    /// and no other is started for that.
     pub fn stand_by(&mut self, worker: WorkerId) {
         debug_assert!(self.can_stand_by(worker));
+        if self.workers.state(worker) == WorkerState::Starting {
+            self.supply = Supply::Fine;
+        }
         self.workers.set(worker, WorkerState::Standby);
+    }
+
+    /// The worker that stands by, unless a new one can take the task. Where no worker ever idles,
+    /// that one starts where the tasks come from, and need not send for a second.
+    pub(crate) fn standby_to_call(&self) -> Option<WorkerId> {
+        let stays = self.never_idles()
+            && self.supply == Supply::Fine
+            && self.workers.count(WorkerState::Warming) == 0
+            && self.workers.live() < self.rules.max_workers;
+        self.workers.standby().filter(|_| !stays)
+    }
+
+    /// Whether every worker leaves as soon as it finds no task.
+    fn never_idles(&self) -> bool {
+        !self.rules.keep_alive && self.rules.min_workers == 0
     }
 }

@@ -48,7 +48,8 @@ impl<T, W: Clone, H> Core<T, W, H> {
         self.effects()
     }
 
-    /// A worker could not be started, or its start hook failed. It is now leaving.
+    /// A worker could not be started, its start hook failed, or it was lost before it had asked for a
+    /// task. It is now leaving.
     ///
     /// `submitter` is the submission that ordered the start, if its caller has yet to be answered.
     /// That task comes back when no worker is left to take it, or when it must not wait for one:
@@ -101,7 +102,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
         let number = self.counters.starts;
         self.counters.starts += 1;
         let worker = WorkerId(number);
-        self.workers.add(worker);
+        self.workers.add(worker, self.progress().completed);
         Start { worker, number }
     }
 }

@@ -18,7 +18,7 @@ pub enum WorkerState {
     Warming,
     /// Woken, and will ask for a task.
     Called,
-    /// Called, and will ask for a task after a short sleep.
+    /// Sent for, and will ask for a task after a short absence.
     Standby,
     /// Has found no task, and will ask again after a short spin.
     Searching,
@@ -38,6 +38,8 @@ pub(crate) struct Worker<W> {
     pub waker: Option<W>,
     /// Its key on the idle stack, so that it can expire without a scan.
     idle_key: u64,
+    /// The tasks that had been completed when its start was ordered. No rule depends on it.
+    completed_before: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -94,6 +96,10 @@ impl<W> Workers<W> {
         self.all[&id].state
     }
 
+    pub fn completed_before(&self, id: WorkerId) -> u64 {
+        self.all[&id].completed_before
+    }
+
     #[inline]
     pub fn condemned(&self) -> usize {
         self.condemned
@@ -135,12 +141,13 @@ impl<W> Workers<W> {
         self.all.get_mut(&id).expect("the worker has exited")
     }
 
-    pub fn add(&mut self, id: WorkerId) {
+    pub fn add(&mut self, id: WorkerId, completed_before: u64) {
         let worker = Worker {
             state: WorkerState::Starting,
             condemned: false,
             waker: None,
             idle_key: 0,
+            completed_before,
         };
         self.all.insert(id, worker);
         self.counts[WorkerState::Starting as usize] += 1;

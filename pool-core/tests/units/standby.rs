@@ -110,3 +110,69 @@ fn progress_leaves_out_a_ready_task_and_its_called_worker() {
     };
     assert_eq!(core.progress(), expected);
 }
+
+fn started(call: Option<Call<WorkerId>>) -> WorkerId {
+    match call {
+        Some(Call::Start(start)) => start.worker,
+        other => panic!("{other:?}"),
+    }
+}
+
+/// A pool whose first worker runs, and whose second has been ordered for a task.
+fn one_ordered(rules: Rules) -> (Pool, [WorkerId; 2]) {
+    let mut core = Pool::new(rules).unwrap();
+    let first = started(submit(&mut core));
+    assert!(runs(&mut core, first));
+    let second = started(submit(&mut core));
+    core.set_waker(second, second);
+    (core, [first, second])
+}
+
+fn never_idle(limit: usize) -> Rules {
+    Rules {
+        keep_alive: false,
+        ..Rules::new(limit)
+    }
+}
+
+#[test]
+fn a_new_worker_may_stand_by_only_where_none_ever_idles() {
+    for (rules, may) in [(never_idle(2), true), (Rules::new(2), false)] {
+        let (core, [_, new]) = one_ordered(rules);
+        assert_eq!(core.can_stand_by(new), may);
+    }
+}
+
+#[test]
+fn where_none_ever_idles_it_stays_while_another_can_be_started() {
+    for limit in [2, 1] {
+        let (mut core, [first, standby]) = one_ordered(never_idle(2));
+        core.stand_by(standby);
+        assert!(matches!(
+            core.finish(first, Outcome::Completed).0,
+            Next::Run(..)
+        ));
+        assert!(matches!(
+            core.finish(first, Outcome::Completed).0,
+            Next::Leave
+        ));
+        assert!(core.exit(first).1.is_empty());
+        assert!(core.resize(limit).unwrap().is_empty());
+        match limit {
+            2 => assert_ne!(started(submit(&mut core)), standby),
+            _ => assert_wakes(submit(&mut core), standby),
+        }
+    }
+}
+
+#[test]
+fn a_worker_knows_how_many_tasks_were_completed_since_it_was_ordered() {
+    let (mut core, [first, second]) = one_ordered(never_idle(3));
+    assert!(core.finish(first, Outcome::Completed).1.is_empty());
+    submit(&mut core);
+    assert!(runs(&mut core, second));
+    let third = started(submit(&mut core));
+    assert!(core.finish(first, Outcome::Completed).1.is_empty());
+    let counts = [first, second, third].map(|it| core.completed_since_start(it));
+    assert_eq!(counts, [2, 2, 1]);
+}

@@ -29,7 +29,9 @@ impl World {
     pub fn order_start(&mut self, start: Start, ordered_by: Option<(Ticket, Mode)>) {
         let (live, startable) = (self.live(), self.startable());
         let for_minimum = live < self.rules.min_workers;
-        let available = live - self.count(|phase| phase == Phase::Running);
+        let stays = self.standby().is_some() && self.standby_to_call().is_none();
+        self.findings.note(Sight::StartBesideStandby, stays);
+        let available = live - self.count(|phase| phase == Phase::Running) - usize::from(stays);
         self.require(Law::StartsOnDemand, for_minimum || startable > available);
         let leaving = self.workers.len() > live;
         if self.start_failed {
@@ -57,7 +59,7 @@ impl World {
     }
 
     fn call(&mut self, party: Party) {
-        let first = self.idle().next_back().or(self.standby());
+        let first = self.idle().next_back().or(self.standby_to_call());
         let early = first.is_some_and(|it| it.phase == Phase::Standby);
         let first = first.map(|it| Party::Worker(it.name));
         self.findings.note(Sight::StandbyCalled, early);

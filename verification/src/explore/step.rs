@@ -107,6 +107,9 @@ impl World {
         );
         let searches = bounds.search && self.core.can_search(it.id);
         steps.extend(searches.then_some(Step::Search(worker)));
+        // An executor may drop a new worker while it stands by.
+        let is_new = self.never_idles() && matches!(it.phase, Phase::Standby | Phase::Called);
+        steps.extend((is_new && bounds.failed_starts).then_some(fail(true)));
         match it.phase {
             Phase::Ordered | Phase::Warming => {
                 steps.push(Step::Arrive(worker));

@@ -18,18 +18,27 @@ impl World {
 
     /// A new worker asks for its first task.
     pub fn arrive(&mut self, index: usize) {
+        self.land(index);
+        let id = self.workers[index].id;
+        let answer = self.locked(|core| core.next(id));
+        self.obey(index, answer, false);
+    }
+
+    /// A start has succeeded.
+    fn land(&mut self, index: usize) {
         let worker = &mut self.workers[index];
         self.findings.note(Sight::Recovered, worker.restart);
         (worker.ordered_by, worker.restart) = (None, false);
         let (id, waker) = (worker.id, Token(Party::Worker(worker.name)));
         self.start_failed = false;
-        let (_, answer) = self.locked(|core| (core.set_waker(id, waker), core.next(id)));
-        self.obey(index, answer, false);
+        self.locked(|core| core.set_waker(id, waker));
     }
 
     /// The start fails before the submitter who ordered it is answered, or else after.
     pub fn fail_start(&mut self, index: usize, answered: bool) {
         let worker = self.workers[index];
+        let stood_by = worker.phase == Phase::Standby;
+        self.findings.note(Sight::StandbyLost, stood_by);
         let submitter = worker.ordered_by.filter(|_| !answered);
         let (failure, effects) = self.locked(|core| core.start_failed(worker.id, submitter));
         let failed = &mut self.workers[index];
@@ -94,16 +103,21 @@ impl World {
         self.obey(index, answer, idle && timed_out);
     }
 
-    /// A call lands or a search ends, and the worker leaves the tasks to the others for now.
+    /// A call or a start lands, or a search ends, and the worker leaves the tasks to the others for now.
     pub fn stand_by(&mut self, index: usize) {
         let id = self.workers[index].id;
         let searched = self.workers[index].phase == Phase::Searching;
         let called = self.workers[index].phase == Phase::Called;
         let one_runs = self.count(|phase| phase == Phase::Running) != 0;
-        let may = (searched && one_runs) || (called && (one_runs || self.searcher().is_some()));
+        let is_new = self.workers[index].phase == Phase::Ordered && self.never_idles();
+        let has_company = one_runs || (!searched && self.searcher().is_some());
+        let may = (searched || called || is_new) && has_company;
         self.require(Law::OneStandsBy, may && self.standby().is_none());
         self.findings.note(Sight::SearcherStandsBy, searched);
         self.findings.note(Sight::StandbyBesideSearcher, !one_runs);
+        if is_new {
+            self.land(index);
+        }
         self.locked(|core| core.stand_by(id));
         self.workers[index].phase = Phase::Standby;
     }

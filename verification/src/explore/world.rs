@@ -59,7 +59,7 @@ pub enum Phase {
     },
     /// Asleep, with a call in flight.
     Called,
-    /// Called or searching before, and now asleep for a short time.
+    /// Sent for or searching before, and now away for a short time.
     Standby,
     /// Off the idle stack, and about to ask again.
     Searching,
@@ -184,6 +184,18 @@ impl World {
 
     pub fn standby(&self) -> Option<&Worker> {
         self.workers.iter().find(|it| it.phase == Phase::Standby)
+    }
+
+    /// The worker that stands by, unless it is to stay while another is started.
+    pub fn standby_to_call(&self) -> Option<&Worker> {
+        let can_start = !self.start_failed && self.live() < self.rules.max_workers;
+        let none_warms = self.count(|phase| phase == Phase::Warming) == 0;
+        let stays = self.never_idles() && can_start && none_warms;
+        self.standby().filter(|_| !stays)
+    }
+
+    pub fn never_idles(&self) -> bool {
+        (self.rules.keep_alive, self.rules.min_workers) == (false, 0)
     }
 
     pub fn searcher(&self) -> Option<&Worker> {

@@ -47,7 +47,7 @@ impl Driver {
 
     /// `None` if there was nothing to apply it to.
     fn try_apply(&mut self, op: Op) -> Option<()> {
-        use WorkerState::{Called, Idle, Leaving, Running, Starting, Warming};
+        use WorkerState::{Called, Idle, Leaving, Running, Standby, Starting, Warming};
         let pool = &self.pool;
         let worker = |pick: Pick, states: &[WorkerState]| {
             pick.among(&pool.workers, |worker| states.contains(&worker.state))
@@ -89,7 +89,11 @@ impl Driver {
             Op::Expire(pick) => self.expire(worker(pick, &[Idle, Called, Leaving])?),
             Op::WarmUp(pick) => self.warm_up(worker(pick, &[Starting])?),
             Op::FailStart(pick, unanswered) => {
-                self.fail_start(worker(pick, &[Starting, Warming])?, unanswered);
+                let unproven: &[_] = match pool.never_idles() {
+                    true => &[Starting, Warming, Standby, Called],
+                    false => &[Starting, Warming],
+                };
+                self.fail_start(worker(pick, unproven)?, unanswered);
             }
             Op::Condemn(pick) => self.condemn(worker(pick, &[Running])?),
             Op::SetWaker(pick) => self.set_waker(pick.among(&pool.workers, |_| true)?),

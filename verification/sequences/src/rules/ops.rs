@@ -34,7 +34,7 @@ pub enum Op {
     /// The newest idle worker searches, and the inbox opens, if they can. If no worker is idle, one
     /// moves on first.
     Search(Moves),
-    /// A called or searching worker stands by, if it can. With none, a task is submitted first.
+    /// A worker that was sent for or searches stands by, if it can. With none, a task is submitted first.
     StandBy(Pick),
     /// An idle worker wakes without cause.
     Stir(Pick),
@@ -42,7 +42,8 @@ pub enum Op {
     Expire(Pick),
     /// A starting worker enters its start hook.
     WarmUp(Pick),
-    /// A start fails; `true` if the submitter that ordered it has yet to be answered.
+    /// A start fails, or a new worker is lost as it stands by; `true` if the submitter that ordered it
+    /// has yet to be answered.
     FailStart(Pick, bool),
     /// The runtime is losing a running worker.
     Condemn(Pick),

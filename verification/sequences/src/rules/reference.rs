@@ -256,9 +256,20 @@ impl Reference {
         }
     }
 
-    /// P4: the most recently idle worker, or else the one that stands by.
+    /// P4: the most recently idle worker, or else the one that stands by. Where none ever idles, a
+    /// start goes before that one.
     pub fn first_to_wake(&self) -> Option<WorkerId> {
-        self.idle.last().copied().or(self.standby())
+        let would_start = self.may_start()
+            && self.live() < self.rules.max_workers
+            && self.workers_in(&[WorkerState::Warming]) == 0;
+        match self.never_idles() && would_start {
+            true => None,
+            false => self.idle.last().copied().or(self.standby()),
+        }
+    }
+
+    pub fn never_idles(&self) -> bool {
+        !self.rules.keep_alive && self.rules.min_workers == 0
     }
 
     pub fn standby(&self) -> Option<WorkerId> {
@@ -274,8 +285,9 @@ impl Reference {
     }
 
     pub fn may_stand_by(&self, at: usize) -> bool {
-        use WorkerState::{Called, Running, Searching};
+        use WorkerState::{Called, Running, Searching, Starting};
         let others = match self.workers[at].state {
+            Starting if self.never_idles() => self.workers_in(&[Running]),
             Called => self.workers_in(&[Running, Searching]),
             Searching => self.workers_in(&[Running]),
             _ => 0,

@@ -69,14 +69,21 @@ impl Driver {
     }
 
     pub fn stand_by(&mut self, pick: Pick) {
-        let states = [Called, Searching];
-        if self.pool.workers_in(&states) == 0 {
+        let states: &[_] = match self.pool.never_idles() {
+            true => &[Starting, Called],
+            false => &[Called, Searching],
+        };
+        if self.pool.workers_in(states) == 0 {
             self.submit_plainly();
         }
         if let Some(at) = pick.among(&self.pool.workers, |it| states.contains(&it.state))
             && self.pool.may_stand_by(at)
         {
             locked(|| self.core.stand_by(self.pool.workers[at].id));
+            if self.pool.workers[at].state == Starting {
+                self.pool.supply = Supply::Fine;
+                self.pool.workers[at].ordered_by = None;
+            }
             self.pool.move_worker(at, Standby);
         }
     }
