@@ -24,8 +24,9 @@ per_thread! {
     static WISHES: RefCell<Vec<Wish>> = const { RefCell::new(Vec::new()) };
     /// The pool and the number of the worker that this thread is handing to an executor.
     static SPAWNING: Cell<Option<(usize, u64)>> = const { Cell::new(None) };
-    /// The pool whose worker this thread has spawned last, and has not seen polled. A hint.
-    static SPAWNED: Cell<usize> = const { Cell::new(0) };
+    /// The pool for which this thread has last spawned or woken a task of the executor, unless it is
+    /// known to have yielded since. A hint.
+    static WOKEN: Cell<usize> = const { Cell::new(0) };
     /// The pool whose worker has last yielded on this thread, because it had spawned another. A hint.
     static YIELDED: Cell<usize> = const { Cell::new(0) };
 }
@@ -90,15 +91,20 @@ pub(crate) fn wish(wish: Wish) {
 /// Runs `spawn`, which must not unwind. Returns false if it dropped the worker of `start`.
 pub(crate) fn spawning(pool: &Shared<Futures>, start: Start, spawn: impl FnOnce()) -> bool {
     let outer = SPAWNING.with(|spawning| spawning.replace(Some((pool.id, start.number))));
-    SPAWNED.with(|spawned| spawned.set(pool.id));
     spawn();
     SPAWNING.with(|spawning| spawning.replace(outer)).is_some()
 }
 
-/// Whether this thread has spawned a worker of `pool` since the last call.
+/// This thread spawns a worker of `pool`, or wakes a task that waits for it.
+#[inline]
+pub(crate) fn note_woken(pool: &Shared<Futures>) {
+    WOKEN.with(|woken| woken.set(pool.id));
+}
+
+/// Whether that has happened since the last call.
 #[inline(always)]
-pub(crate) fn forget_spawned(pool: &Shared<Futures>) -> bool {
-    SPAWNED.with(|spawned| spawned.get() == pool.id && spawned.take() != 0)
+pub(crate) fn forget_woken(pool: &Shared<Futures>) -> bool {
+    WOKEN.with(|woken| woken.get() == pool.id && woken.take() != 0)
 }
 
 /// A worker of `pool` has spawned another, and is about to yield.

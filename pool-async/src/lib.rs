@@ -44,6 +44,7 @@ mod handle;
 mod join;
 mod map;
 mod pool;
+mod standby;
 mod task;
 mod task_builder;
 mod wishes;

@@ -9,7 +9,8 @@ use std::{fmt, mem};
 use pool_core::{Next, Outcome, Start, Ticket, Waiter};
 use pool_sync::common::{self, Ending, Job, Place, Shared};
 
-use crate::executor::{self, Futures};
+use crate::executor::{self, Futures, let_go};
+use crate::standby::Standby;
 use crate::task::{self, Resumed, Running};
 use crate::wishes::Wishes;
 use crate::{JoinError, current};
@@ -25,6 +26,7 @@ pub struct Worker {
     pool: Arc<Shared<Futures>>,
     start: Start,
     phase: Phase,
+    standby: Standby,
     /// The task that took the slot, then its guest, that one's guest, and so on (P10). The slot is
     /// freed by whichever ends last.
     frames: VecDeque<Frame>,
@@ -62,6 +64,7 @@ impl Worker {
             pool: pool.clone(),
             start,
             phase: Phase::New,
+            standby: Standby::new(),
             frames: VecDeque::new(),
             waker: None,
             first: 0,
@@ -73,9 +76,8 @@ impl Worker {
 
     /// Asks for a first task. Returns whether to yield instead, or before it polls that.
     fn begin(&mut self) -> bool {
-        current::forget_spawned(&self.pool);
         // The worker that called this one goes first, and may leave nothing to call a third for.
-        if current::forget_yield(&self.pool) {
+        if current::forget_yield(&self.pool) || self.standby.spin(&self.pool, self.start.worker) {
             return true;
         }
         self.phase = Phase::Working;
@@ -124,6 +126,7 @@ impl Worker {
     /// case the frame has the next task, or the worker has left.
     #[inline]
     fn poll_frame(&mut self, index: usize, cx: &mut Context<'_>) -> bool {
+        let_go(&self.pool);
         let place = self.place_of(self.frames[index].ticket, self.frames.len() == 1);
         let frame = &mut self.frames[index];
         let mut ending = Ending::new(&self.pool, place);
@@ -250,10 +253,12 @@ impl Future for Worker {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let this = self.get_mut();
+        current::forget_woken(&this.pool);
         let again = (this.phase == Phase::New && this.begin())
             || this.work(cx)
             || (this.phase == Phase::Working
                 && (this.watch(cx.waker()) || (this.lacks_company && this.reinforce())));
+        current::forget_woken(&this.pool);
         if this.phase == Phase::Gone {
             return Poll::Ready(());
         }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub use checker::{
     AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, MutexGuard, Thread, now, per_thread,
-    threshold,
+    thread_key, threshold,
 };
 use checker::{
     Fault, counts_turns, inject, locks_held, reach, shows_hints, steps_taken, times_reached,

@@ -38,7 +38,7 @@ pub trait Executor: Send + Sync + 'static {
     /// the executor, so an executor that stores workers must drop them when it shuts down.
     fn spawn(&self, worker: Worker);
 
-    /// This thread spawned a worker and is still busy, so another should be allowed to poll it.
+    /// This thread spawned or woke a task and is still busy, so another should be allowed to poll it.
     #[doc(hidden)]
     fn let_go(&self) {}
 
@@ -58,9 +58,10 @@ impl Executor for tokio::runtime::Handle {
         tokio::runtime::Handle::spawn(self, worker);
     }
 
-    // A thread keeps the task that it spawned last for itself, until it yields or spawns another.
+    // A thread keeps the task that it spawned or woke last for itself, until it yields or spawns another.
     fn let_go(&self) {
-        if tokio::task::try_id().is_some() {
+        let is_alone = self.runtime_flavor() == tokio::runtime::RuntimeFlavor::CurrentThread;
+        if !is_alone && tokio::task::try_id().is_some() {
             tokio::runtime::Handle::spawn(self, async {});
         }
     }
@@ -106,13 +107,18 @@ impl Runtime for Futures {
     fn is_own(pool: &Shared<Self>) -> bool {
         current::host_in(pool).is_some()
     }
+
+    #[inline]
+    fn note_wake(pool: &Shared<Self>) {
+        current::note_woken(pool);
+    }
 }
 
-/// Call before a submission. One that follows another with no yield between suggests more work to
-/// come, which the worker started for the first must not have to wait for.
+/// Call before this thread goes on to more work. A task that it has spawned or woken for the pool,
+/// with no yield since, must not have to wait for that.
 #[inline(always)]
-pub(crate) fn let_worker_go(pool: &Shared<Futures>) {
-    if current::forget_spawned(pool) {
+pub(crate) fn let_go(pool: &Shared<Futures>) {
+    if current::forget_woken(pool) {
         pool.runtime.0.let_go();
     }
 }

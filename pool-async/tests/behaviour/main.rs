@@ -9,7 +9,7 @@ mod support;
 
 mod back_pressure;
 mod building;
-mod busy_submitters;
+mod busy_threads;
 mod cancelling;
 mod executors;
 mod floods;

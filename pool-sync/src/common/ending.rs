@@ -79,7 +79,10 @@ impl<'a, R: Runtime> Ending<'a, R> {
             if result.is_none() {
                 drop(sink);
                 self.finish_locked(core, outcome);
-                return self.pool.wake(joiner);
+                return match self.place {
+                    Place::Guest(..) => self.pool.wake_own(joiner),
+                    _ => self.pool.wake(joiner),
+                };
             }
         }
         // Their destructors are the task's own code, so they run while the task has its slot.

@@ -97,6 +97,12 @@ pub fn spawn(
     })
 }
 
+/// A number that no other living thread has.
+pub fn thread_key() -> usize {
+    thread_local!(static KEY: u8 = const { 0 });
+    KEY.with(|key| std::ptr::from_ref(key).addr())
+}
+
 /// The number of cores that this process may use. Finding out takes several system calls.
 pub fn cores() -> usize {
     static CORES: LazyLock<usize> =

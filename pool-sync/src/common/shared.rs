@@ -32,12 +32,15 @@ pub trait Runtime: Send + Sync + Sized + 'static {
     /// Whether the caller is running on one of the pool's workers.
     fn is_own(pool: &Shared<Self>) -> bool;
 
+    /// This thread is about to start a worker or wake someone, and may then go on to other work.
+    fn note_wake(_pool: &Shared<Self>) {}
+
     /// Tells the user, who has set no `on_task_end`, that `count` tasks are left with no worker.
     fn warn_stranded(_pool: &Shared<Self>, _count: usize, _cause: &io::Error) {}
 }
 
 pub struct Shared<R: Runtime> {
-    pub(crate) locks: Locks<R>,
+    pub locks: Locks<R>,
     /// Unique in the process, where an address could be reused.
     pub id: usize,
     pub runtime: R,
@@ -131,6 +134,7 @@ impl<R: Runtime> Shared<R> {
         if effects.is_empty() {
             return None;
         }
+        R::note_wake(self);
         let mut refusal = None;
         self.call_back(|| {
             match effects.call {
@@ -153,6 +157,15 @@ impl<R: Runtime> Shared<R> {
 
     #[inline]
     pub fn wake(&self, waker: Option<Waker>) {
+        if waker.is_some() {
+            R::note_wake(self);
+        }
+        self.wake_own(waker);
+    }
+
+    /// Wakes the very task that this thread is polling, which so is kept from no other thread.
+    #[inline]
+    pub(super) fn wake_own(&self, waker: Option<Waker>) {
         if let Some(waker) = waker {
             self.contain(&None, || waker.wake());
         }

@@ -90,7 +90,7 @@ impl<R: Runtime> DerefMut for State<R> {
     }
 }
 
-pub(crate) struct Locks<R: Runtime> {
+pub struct Locks<R: Runtime> {
     state: BatchingMutex<State<R>>,
     door: BatchingMutex<Door<R>>,
     /// Whether the inbox is worth a try. A searching worker closes and opens it for every task, so

@@ -9,6 +9,7 @@
 mod compose;
 mod executors;
 mod held;
+mod hoarding;
 mod pool;
 mod signals;
 mod task;
@@ -21,6 +22,7 @@ use std::sync::{Arc, Mutex};
 pub use compose::Map;
 pub use executors::{SPAWNS, SameThread, ThreadEach, YIELDS_FIRST};
 pub use held::Held;
+pub use hoarding::{Hoarding, KEEPS};
 pub(crate) use pool::pool;
 pub use pool::{Backlink, Join, Pool};
 pub use signals::{Gate, Gauge};

@@ -119,6 +119,14 @@ impl Pool {
         handles
     }
 
+    /// Makes all of `tasks` startable at once, with one worker on its way.
+    pub async fn spawn_at_once(&self, tasks: Vec<Task>) -> Vec<Join> {
+        self.pause();
+        let handles = checker::prepare(self.spawn_each(tasks)).await;
+        self.resume();
+        handles
+    }
+
     pub async fn spawn_urgent(&self, task: Task) -> Result<Join, Reason> {
         self.spawn_with(task, Priority::High, None).await
     }

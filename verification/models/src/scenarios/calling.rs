@@ -1,23 +1,15 @@
 //! How async workers call each other: one that yields to its caller, and one that reinforces.
 
-use checker::{Fault, allow, coin, prepare, sometimes, times_any_reached, times_reached};
+use checker::{Fault, allow, coin, sometimes, times_any_reached, times_reached};
 use futures_lite::future::yield_now;
 use pool_sync::Outcome;
 
-use crate::kit::{Gate, Join, Pool, SPAWNS, SameThread, Setup, Task, YIELDS_FIRST};
+use crate::kit::{Gate, Join, Pool, SPAWNS, SameThread, Setup, YIELDS_FIRST};
 
 scenarios! {
     a_worker_that_yields_to_its_caller_still_comes [P3 P4] Async: 3;
     a_worker_dropped_after_its_first_yield_loses_no_task [P1 P11] Async: 2;
     a_worker_reinforces_only_for_a_task_that_stays_pending [P2 P3] Async: 2;
-}
-
-/// Makes all of `tasks` startable at once, with one worker on its way.
-async fn all_at_once(pool: &Pool, tasks: Vec<Task>) -> Vec<Join> {
-    pool.pause();
-    let handles = prepare(pool.spawn_each(tasks)).await;
-    pool.resume();
-    handles
 }
 
 fn on_one_thread(limit: usize) -> Pool {
@@ -35,7 +27,7 @@ async fn a_worker_that_yields_to_its_caller_still_comes(s: Setup) {
         Gate::after(if meet { count } else { 1 }),
     );
     let tasks = (0..count).map(|_| s.task().doing(gate.meet())).collect();
-    Join::all_complete(all_at_once(&pool, tasks).await).await;
+    Join::all_complete(pool.spawn_at_once(tasks).await).await;
     let started = pool.finish().await.workers_started;
     let needed = if meet { count as u64 } else { 2 };
     assert_eq!(started, needed, "P4: a worker was called for nothing");
@@ -46,7 +38,7 @@ async fn a_worker_dropped_after_its_first_yield_loses_no_task(s: Setup) {
     allow(Fault::DroppedWorker, s.size(1, 2));
     let (count, mut stranded) = (s.size(2, 3), 0);
     let pool = on_one_thread(count);
-    for handle in all_at_once(&pool, s.tasks(count)).await {
+    for handle in pool.spawn_at_once(s.tasks(count)).await {
         if let Err(error) = handle.join().await {
             let outcome = error.outcome();
             assert_eq!(outcome, Some(Outcome::NoWorker), "P11: the wrong cause");
@@ -87,7 +79,7 @@ async fn a_worker_reinforces_only_for_a_task_that_stays_pending(s: Setup) {
         }
     })];
     tasks.extend((1..count).map(|_| s.task().doing(gate.meet())));
-    Join::all_complete(all_at_once(&pool, tasks).await).await;
+    Join::all_complete(pool.spawn_at_once(tasks).await).await;
     let started = pool.finish().await.workers_started;
     assert!(started <= count as u64, "P2: more workers than tasks");
 }

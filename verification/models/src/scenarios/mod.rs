@@ -35,6 +35,7 @@ mod calling;
 mod cancelling;
 mod failed_starts;
 mod feed;
+mod hoarding;
 mod inbox;
 mod limit;
 mod maps;
@@ -49,6 +50,7 @@ mod search;
 mod shelf;
 mod shutdown;
 mod standby;
+mod standby_async;
 mod time_limits;
 mod waking;
 
@@ -89,8 +91,7 @@ pub fn all() -> impl Iterator<Item = Scenario> {
             .map(move |scenario| Scenario { one_in, ..scenario })
     };
     let narrow = share(2, search::all()).chain(share(2, feed::all()));
-    let narrow = narrow
-        .chain(share(5, shelf::all()))
-        .chain(share(5, calling::all()));
+    let short = [shelf::all, calling::all, standby_async::all, hoarding::all];
+    let narrow = narrow.chain(short.into_iter().flat_map(move |file| share(5, file())));
     files.into_iter().flat_map(|file| file()).chain(narrow)
 }

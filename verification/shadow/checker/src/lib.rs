@@ -34,7 +34,7 @@ pub use local::{LocalKey, destroy_locals};
 pub use lock::{Condvar, Mutex, MutexGuard, switch_after_unlocks};
 pub use plain::Plain;
 pub use report::Labels;
-pub use thread::{Thread, have_ended, spawn};
+pub use thread::{Thread, have_ended, spawn, thread_key};
 pub use waker::observed_waker;
 
 /// A primitive of whichever checker is running.

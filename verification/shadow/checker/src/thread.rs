@@ -51,6 +51,11 @@ fn spawn_boxed(name: String, body: Box<dyn FnOnce() + Send>) -> Thread {
     Thread { id, inner }
 }
 
+/// A number that no other thread of this execution has.
+pub fn thread_key() -> usize {
+    execution::with(|execution| execution.current)
+}
+
 /// Whether every thread whose name starts with `prefix` has ended. To ask without having waited for
 /// one is a data race.
 #[track_caller]
