@@ -47,10 +47,10 @@ impl Standby {
         // What ends while the worker has yielded may have run on this very thread.
         let paid = tasks.and_then(|tasks| {
             let progress = || pool.locks.core().cut_in().progress();
-            let before = progress().completed;
+            let before = progress();
             platform::spin_until(PAUSES_EACH * tasks, || false);
             let after = progress();
-            sample(after.completed - before, after.running)
+            sample(after.since(&before), after.running)
         });
         paid.map(|tasks| *self = Self::Paid(tasks)).is_some()
     }

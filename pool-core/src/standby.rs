@@ -3,7 +3,7 @@
 //! While any worker runs, the one that stands by counts as on its way, so no other is called. It
 //! must come back to [`Core::next`] unasked, since the running tasks may never end (P3).
 
-use crate::{Core, Supply, WorkerId, WorkerState};
+use crate::{Core, Lane, Supply, Ticket, WorkerId, WorkerState};
 
 /// How the running workers are getting on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,20 @@ pub struct Progress {
     pub running: usize,
     /// Tasks in the queue, less those in the inbox.
     pub queued: usize,
+    /// The task that has waited longest, but for those in the inbox.
+    pub oldest: Option<Ticket>,
+}
+
+impl Progress {
+    /// The tasks completed since `before`, or none if one has been passed over all that time. Then
+    /// nothing says that the running workers will ever come to it.
+    #[inline]
+    pub fn since(&self, before: &Self) -> u64 {
+        match self.oldest.is_some() && self.oldest == before.oldest {
+            true => 0,
+            false => self.completed.saturating_sub(before.completed),
+        }
+    }
 }
 
 impl<T, W: Clone, H> Core<T, W, H> {
@@ -21,10 +35,12 @@ impl<T, W: Clone, H> Core<T, W, H> {
     /// while the inbox is open.
     #[inline]
     pub fn progress(&self) -> Progress {
+        let lanes = self.queue.lanes().iter().chain([&self.ready]);
         Progress {
             completed: self.counters.completed - self.counters.guests,
             running: self.workers.count(WorkerState::Running),
             queued: self.queue.len(),
+            oldest: lanes.filter_map(Lane::oldest_key).min().map(Ticket),
         }
     }
 

@@ -21,7 +21,7 @@ const NAP: Duration = Duration::from_micros(200);
 /// What a worker saw when it last judged the others' pace.
 pub(crate) struct Standby<'a> {
     pool: &'a Shared<Threads>,
-    completed: u64,
+    seen: Progress,
     searched: u32,
     at: Instant,
 }
@@ -30,7 +30,7 @@ impl<'a> Standby<'a> {
     pub fn new(pool: &'a Shared<Threads>, progress: Progress) -> Self {
         Self {
             pool,
-            completed: progress.completed,
+            seen: progress,
             searched: pool.runtime.lulls.searched(),
             at: platform::now(),
         }
@@ -38,7 +38,7 @@ impl<'a> Standby<'a> {
 
     /// The worker has run `tasks` itself.
     pub fn discount(&mut self, tasks: u64) {
-        self.completed += tasks;
+        self.seen.completed += tasks;
     }
 
     /// Makes `worker` stand by if the others are brisk. If so, it must [nap](Self::nap).
@@ -61,7 +61,7 @@ impl<'a> Standby<'a> {
     }
 
     fn is_brisk(&mut self, progress: Progress) -> bool {
-        let tasks = progress.completed.saturating_sub(self.completed);
+        let tasks = progress.since(&self.seen);
         if tasks < threshold(SAMPLE).into() {
             return false;
         }

@@ -1,6 +1,6 @@
 //! Who may stand by, and when the pool calls on a worker that does.
 
-use pool_core::{Call, Core, Next, Outcome, Progress, Request, Rules, Waiter, WorkerId};
+use pool_core::{Call, Core, Next, Order, Outcome, Request, Rules, Waiter, WorkerId};
 
 type Pool = Core<(), WorkerId, ()>;
 
@@ -103,12 +103,31 @@ fn progress_leaves_out_a_ready_task_and_its_called_worker() {
     core.pause();
     submit(&mut core);
     submit(&mut core);
-    let expected = Progress {
-        completed: 3,
-        running: 1,
-        queued: 2,
-    };
-    assert_eq!(core.progress(), expected);
+    let progress = core.progress();
+    assert_eq!(
+        (progress.completed, progress.running, progress.queued),
+        (3, 1, 2)
+    );
+}
+
+#[test]
+fn tasks_that_pass_an_older_one_are_no_progress() {
+    for (order, counted) in [(Order::Fifo, 1), (Order::Lifo, 0)] {
+        let rules = Rules {
+            order,
+            ..Rules::new(1)
+        };
+        let mut core = Pool::new(rules).unwrap();
+        let worker = started(submit(&mut core));
+        assert!(runs(&mut core, worker));
+        submit(&mut core);
+        submit(&mut core);
+        let before = core.progress();
+        _ = core.finish(worker, Outcome::Completed);
+        assert_eq!(core.progress().since(&before), counted);
+        _ = core.finish(worker, Outcome::Completed);
+        assert_eq!(core.progress().since(&before), 2);
+    }
 }
 
 fn started(call: Option<Call<WorkerId>>) -> WorkerId {

@@ -1,6 +1,8 @@
 //! Standby: a called worker that naps is still on its way, whatever the running ones do.
 
-use checker::{coin, lower_thresholds, prepare, sometimes, times_reached};
+use std::sync::{Arc, OnceLock};
+
+use checker::{coin, lower_thresholds, prepare, sometimes, times_any_reached, times_reached};
 use pool_sync::AfterPanic;
 
 use crate::kit::{Backlink, Gate, Gauge, Held, Join, Pool, Setup, intended_panic};
@@ -10,6 +12,7 @@ scenarios! {
     a_worker_on_standby_naps_on_while_tasks_end [P3 P4] Sync: 2;
     a_worker_on_standby_is_called_when_the_running_one_leaves [P3 P4 P9] Sync: 2;
     a_worker_on_standby_does_not_nap_on_for_guests [P3 P10] Sync: 2;
+    a_worker_on_standby_comes_for_a_task_that_is_passed_over [P3 P5] Sync: 2;
     a_worker_on_standby_ends_with_the_pool [P1 P6] Sync: 2;
     a_worker_on_standby_obeys_a_new_limit [P2 P3] Sync: 2;
 }
@@ -95,6 +98,41 @@ async fn a_worker_on_standby_does_not_nap_on_for_guests(s: Setup) {
     host.release();
     host.handle.completes().await;
     pool.finish().await;
+}
+
+async fn a_worker_on_standby_comes_for_a_task_that_is_passed_over(s: Setup) {
+    let (pool, held) = brisk(&s, 2, async {}).await;
+    let handles = pass_over(&s, &pool, "a worker naps").await;
+    held.release();
+    Join::all_complete(handles).await;
+    pool.finish().await;
+}
+
+/// Queues a task, and others that go before it. Such tasks could keep coming for ever, so a worker
+/// must not go on to its `wait` again on their account.
+pub(super) async fn pass_over(s: &Setup, pool: &Pool, wait: &'static str) -> Vec<Join> {
+    pool.pause();
+    let (old, most, setup) = (s.task(), Arc::new(OnceLock::new()), s.clone());
+    let (number, allowed) = (old.probe().number, most.clone());
+    let mut newer = s.tasks(s.size(2, 5));
+    newer.push(s.task().doing(async move {
+        let is_timely = Some(&times_any_reached(wait)) <= allowed.get();
+        assert!(
+            is_timely || setup.started().contains(&number),
+            "P3: a worker stood by while a task was passed over"
+        );
+    }));
+    let handles = prepare(async {
+        let mut handles = vec![pool.spawn_low(old).await.unwrap()];
+        handles.extend(pool.spawn_each(newer).await);
+        handles
+    })
+    .await;
+    // One that stands by already may have looked before these came.
+    let is_early = times_any_reached("a worker stands by") != 0;
+    most.get_or_init(|| times_any_reached(wait) + 1 + usize::from(is_early));
+    pool.resume();
+    handles
 }
 
 async fn a_worker_on_standby_ends_with_the_pool(s: Setup) {

@@ -5,10 +5,12 @@ use checker::{
 };
 use pool_sync::Outcome;
 
+use super::standby::pass_over;
 use crate::kit::{Gate, Gauge, Join, Pool, SPAWNS, SameThread, Setup, Task, ThreadEach, block_on};
 
 scenarios! {
     a_worker_on_standby_comes_when_the_running_task_blocks [P3] Async: 3;
+    a_worker_on_standby_comes_for_a_task_that_is_passed_over [P3 P5] Async: 3;
     a_worker_is_started_beside_one_on_standby [P2 P3 P4] Async: 3;
     a_worker_dropped_on_standby_loses_no_task [P1 P11] Async: 3;
     a_worker_on_standby_ends_with_the_pool [P1 P6] Async: 3;
@@ -47,6 +49,12 @@ async fn a_worker_on_standby_comes_when_the_running_task_blocks(s: Setup) {
     let pool = pool(count);
     Join::all_complete(flood(&s, &pool, meeting(&s, count)).await).await;
     sometimes("a worker spins again", times_any_reached(SPINS) > 1);
+    pool.finish().await;
+}
+
+async fn a_worker_on_standby_comes_for_a_task_that_is_passed_over(s: Setup) {
+    let pool = pool(2);
+    Join::all_complete(pass_over(&s, &pool, SPINS).await).await;
     pool.finish().await;
 }
 

@@ -53,10 +53,12 @@ impl Reference {
         assert_eq!(core.stats(), self.stats());
         assert_eq!(core.stage(), self.stage);
         assert_eq!(core.snapshot(), self.snapshot());
+        let waiting = self.at(Place::Ready).chain(self.at(Place::Queued));
         let progress = Progress {
             completed: self.totals.completed - self.completed_guests,
             running: self.workers_in(&[Running]),
             queued: self.queued(),
+            oldest: waiting.map(|at| self.tasks[at].ticket).min(),
         };
         assert_eq!(core.progress(), progress);
         for (at, worker) in self.workers.iter().enumerate() {
