@@ -24,9 +24,6 @@ per_thread! {
     static WISHES: RefCell<Vec<Wish>> = const { RefCell::new(Vec::new()) };
     /// The pool and the number of the worker that this thread is handing to an executor.
     static SPAWNING: Cell<Option<(usize, u64)>> = const { Cell::new(None) };
-    /// The pool for which this thread has last spawned or woken a task of the executor, unless it is
-    /// known to have yielded since. A hint.
-    static WOKEN: Cell<usize> = const { Cell::new(0) };
     /// The pool whose worker has last yielded on this thread, because it had spawned another. A hint.
     static YIELDED: Cell<usize> = const { Cell::new(0) };
 }
@@ -93,18 +90,6 @@ pub(crate) fn spawning(pool: &Shared<Futures>, start: Start, spawn: impl FnOnce(
     let outer = SPAWNING.with(|spawning| spawning.replace(Some((pool.id, start.number))));
     spawn();
     SPAWNING.with(|spawning| spawning.replace(outer)).is_some()
-}
-
-/// This thread spawns a worker of `pool`, or wakes a task that waits for it.
-#[inline]
-pub(crate) fn note_woken(pool: &Shared<Futures>) {
-    WOKEN.with(|woken| woken.set(pool.id));
-}
-
-/// Whether that has happened since the last call.
-#[inline(always)]
-pub(crate) fn forget_woken(pool: &Shared<Futures>) -> bool {
-    WOKEN.with(|woken| woken.get() == pool.id && woken.take() != 0)
 }
 
 /// A worker of `pool` has spawned another, and is about to yield.

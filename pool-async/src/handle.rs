@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures_core::Stream;
 use pool_sync::common::{Handout, Shared, States};
 
-use crate::executor::{Futures, let_go};
+use crate::executor::Futures;
 use crate::{Admitted, Group, ItemFn, JoinError, JoinHandle, Map, Rejected, Stats, TaskBuilder};
 
 type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -135,12 +135,7 @@ impl Handle {
     where
         F: Future + Send + 'static,
     {
-        let futures = futures.into_iter().inspect(|_| let_go(&self.shared));
-        async {
-            let answer = self.shared.submit_all::<F, F::Output>(futures).await;
-            let_go(&self.shared);
-            answer
-        }
+        self.shared.submit_all::<F, F::Output>(futures.into_iter())
     }
 
     /// Runs the future that `f` makes of each item on the pool, and yields the outputs in order. See

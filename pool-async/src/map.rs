@@ -10,7 +10,7 @@ use pool_sync::common::{Shared, Submission, Terms, Window};
 
 use crate::JoinError;
 use crate::courier::Courier;
-use crate::executor::{Futures, let_go};
+use crate::executor::Futures;
 use crate::group::want_members;
 use crate::task::Outside;
 
@@ -123,7 +123,6 @@ where
             return Poll::Pending;
         };
         let batch = &mut self.window.batch;
-        let_go(&batch.pool);
         let job = Shared::job(
             (self.f)(item),
             batch.member(),
@@ -152,7 +151,6 @@ where
         let more = (0..Window::<Futures, Fut::Output>::STRIDE).all(|_| self.pull(cx).is_ready());
         while !self.is_terminated() {
             if let Some(result) = self.window.take(Some(cx.waker())) {
-                let_go(&self.window.batch.pool);
                 return Poll::Ready(Some(result));
             }
             if self.drive(cx).is_pending() {

@@ -9,7 +9,7 @@ use std::task::Poll;
 use pool_core::Mode;
 use pool_sync::common::{Accepted, Nowhere, Options, Shared, Sink, Slot, Submission, Waiting};
 
-use crate::executor::{Futures, let_go};
+use crate::executor::Futures;
 use crate::{Admitted, JoinError, JoinHandle, Priority, Rejected};
 
 /// Options for one task, from [`Handle::task`](crate::Handle::task).
@@ -133,7 +133,6 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         S: Sink<Futures, Value = F::Output> + 'static,
     {
-        let_go(self.pool);
         let (job, terms) = self.pool.prepare(future, sink, Mode::Wait, self.options);
         let (mut waiting, mut then) = (
             Waiting::new(self.pool, Submission::new(job, terms)),
@@ -158,7 +157,6 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         S: Sink<Futures, Value = F::Output> + 'static,
     {
-        let_go(self.pool);
         let (job, terms) = self.pool.prepare(future, sink, mode, self.options);
         match Submission::new(job, terms).attempt(self.pool) {
             Poll::Ready(answer) => answer.map_err(Shared::rejected::<F, S>),

@@ -7,9 +7,9 @@ use std::task::{Context, Poll, Waker};
 use std::{fmt, mem};
 
 use pool_core::{Next, Outcome, Start, Ticket, Waiter};
-use pool_sync::common::{self, Ending, Job, Place, Shared};
+use pool_sync::common::{self, Ending, Job, Place, Runtime, Shared};
 
-use crate::executor::{self, Futures, let_go};
+use crate::executor::{self, Futures};
 use crate::standby::Standby;
 use crate::task::{self, Resumed, Running};
 use crate::wishes::Wishes;
@@ -27,6 +27,8 @@ pub struct Worker {
     start: Start,
     phase: Phase,
     standby: Standby,
+    /// It has spawned or woken a task in this poll, which the executor may keep on this thread.
+    keeps: bool,
     /// The task that took the slot, then its guest, that one's guest, and so on (P10). The slot is
     /// freed by whichever ends last.
     frames: VecDeque<Frame>,
@@ -65,6 +67,7 @@ impl Worker {
             start,
             phase: Phase::New,
             standby: Standby::new(),
+            keeps: false,
             frames: VecDeque::new(),
             waker: None,
             first: 0,
@@ -84,7 +87,7 @@ impl Worker {
         common::worker_started(&self.pool, self.start.number);
         let (next, effects) = self.pool.lock().next(self.start.worker);
         let calls_another = effects.call.is_some();
-        self.pool.act(effects);
+        self.keeps = self.pool.act_and_keep(effects);
         self.follow(next);
         // An executor may keep a task that this one has spawned on this thread until it yields.
         if calls_another {
@@ -126,15 +129,20 @@ impl Worker {
     /// case the frame has the next task, or the worker has left.
     #[inline]
     fn poll_frame(&mut self, index: usize, cx: &mut Context<'_>) -> bool {
-        let_go(&self.pool);
+        if mem::take(&mut self.keeps) {
+            Futures::let_go(&self.pool);
+        }
         let place = self.place_of(self.frames[index].ticket, self.frames.len() == 1);
         let frame = &mut self.frames[index];
         let mut ending = Ending::new(&self.pool, place);
+        ending.worker = Some(cx.waker());
         let poll = || frame.task.poll(cx, &mut ending);
         if current::polling(&self.pool, frame.ticket, &mut frame.wishes, poll).is_pending() {
             return false;
         }
-        match ending.next() {
+        let next = ending.next();
+        self.keeps = ending.keeps;
+        match next {
             Some(Next::Run(ticket, job)) => {
                 task::restart(&mut frame.task, job);
                 (frame.ticket, frame.watched) = (ticket, false);
@@ -194,7 +202,8 @@ impl Worker {
         }
         self.lacks_company = false;
         for _ in 0..2 {
-            self.pool.apply(|core| ((), core.reinforce()));
+            let effects = self.pool.lock().reinforce();
+            self.pool.act_and_keep(effects);
         }
         false
     }
@@ -253,12 +262,11 @@ impl Future for Worker {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let this = self.get_mut();
-        current::forget_woken(&this.pool);
+        this.keeps = false;
         let again = (this.phase == Phase::New && this.begin())
             || this.work(cx)
             || (this.phase == Phase::Working
                 && (this.watch(cx.waker()) || (this.lacks_company && this.reinforce())));
-        current::forget_woken(&this.pool);
         if this.phase == Phase::Gone {
             return Poll::Ready(());
         }

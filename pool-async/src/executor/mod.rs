@@ -108,17 +108,7 @@ impl Runtime for Futures {
         current::host_in(pool).is_some()
     }
 
-    #[inline]
-    fn note_wake(pool: &Shared<Self>) {
-        current::note_woken(pool);
-    }
-}
-
-/// Call before this thread goes on to more work. A task that it has spawned or woken for the pool,
-/// with no yield since, must not have to wait for that.
-#[inline(always)]
-pub(crate) fn let_go(pool: &Shared<Futures>) {
-    if current::forget_woken(pool) {
+    fn let_go(pool: &Shared<Self>) {
         pool.runtime.0.let_go();
     }
 }

@@ -4,42 +4,8 @@ use std::sync::mpsc;
 
 use crate::support::*;
 
-/// Runs `submit` in a task, which then blocks its thread until two futures have run.
-fn two_run_beside(submit: fn(&Pool, [BoxFuture<'static, ()>; 2])) {
-    watched("tokio", move || {
-        let runtime = tokio_multi_thread();
-        let pool = Pool::new(4, runtime.handle().clone());
-        let submitter = runtime.spawn(async move {
-            let (ran, runs) = mpsc::channel();
-            let task = |ran: mpsc::Sender<()>| async move { ran.send(()).unwrap() }.boxed();
-            submit(&pool, [task(ran.clone()), task(ran)]);
-            runs.iter().count()
-        });
-        assert_eq!(runtime.block_on(submitter).unwrap(), 2);
-    });
-}
-
-#[test]
-fn futures_submitted_one_by_one_start_before_their_submitter_yields() {
-    two_run_beside(|pool, tasks| {
-        for task in tasks {
-            at_once(pool.execute(task)).unwrap();
-        }
-    });
-    two_run_beside(|pool, tasks| {
-        for task in tasks {
-            pool.try_spawn(task).unwrap();
-        }
-    });
-}
-
-#[test]
-fn futures_submitted_together_start_before_their_submitter_yields() {
-    two_run_beside(|pool, tasks| at_once(pool.execute_all(tasks)).unwrap());
-}
-
 /// Runs `test` in a task, on a pool of `limit` with room for `capacity`.
-fn in_a_task<F>(limit: usize, capacity: usize, test: fn(Pool) -> F)
+fn in_a_task<F>(limit: usize, capacity: usize, test: impl FnOnce(Pool) -> F + Send + 'static)
 where
     F: Future<Output = ()> + Send + 'static,
 {
@@ -60,6 +26,43 @@ fn blocking() -> (mpsc::Sender<()>, BoxFuture<'static, ()>) {
 /// Opens `gate` once `future` has left its waker.
 async fn opening<T>(gate: &Gate, future: impl Future<Output = T>) -> T {
     futures::join!(future, async { gate.open() }).0
+}
+
+/// A task, and a call that keeps its thread until that task has run.
+fn awaited() -> (BoxFuture<'static, ()>, impl FnOnce() + Send) {
+    let (ran, runs) = mpsc::channel();
+    let task = async move { ran.send(()).unwrap() };
+    (task.boxed(), move || runs.recv().unwrap())
+}
+
+#[test]
+fn a_future_starts_before_its_submitter_yields() {
+    let ways: [fn(&Pool, BoxFuture<'static, ()>); 3] = [
+        |pool, task| _ = at_once(pool.execute(task)).unwrap(),
+        |pool, task| _ = pool.try_spawn(task).unwrap(),
+        |pool, task| at_once(pool.execute_all([task])).unwrap(),
+    ];
+    for submit in ways {
+        in_a_task(4, 4, move |pool| async move {
+            let (task, wait) = awaited();
+            submit(&pool, task);
+            wait();
+        });
+    }
+}
+
+#[test]
+fn a_future_sent_to_another_pool_starts_while_the_next_task_blocks() {
+    in_a_task(1, 2, |pool| async move {
+        let other = Pool::new(1, tokio::runtime::Handle::current());
+        let (to_other, (task, wait)) = (other.handle(), awaited());
+        pool.pause();
+        let send = async move { to_other.execute(task).await.unwrap() };
+        pool.execute(send).await.unwrap();
+        let next = pool.spawn(async { wait() }).await.unwrap();
+        pool.resume();
+        next.await.unwrap();
+    });
 }
 
 #[test]

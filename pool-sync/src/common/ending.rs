@@ -1,6 +1,7 @@
 //! The end of a task: report it, deliver its result and free its slot.
 
 use std::sync::Arc;
+use std::task::Waker;
 
 use pool_core::{Next, Outcome, Ticket, WorkerId};
 
@@ -23,6 +24,10 @@ pub enum Place {
 pub struct Ending<'a, R: Runtime> {
     pub pool: &'a Arc<Shared<R>>,
     pub place: Place,
+    /// The waker of an async worker, which lets go by itself unless it yields next.
+    pub worker: Option<&'a Waker>,
+    /// That worker has started or woken another task, and has yet to [let go](Runtime::let_go).
+    pub keeps: bool,
     /// A task in [`Place::Worker`] has completed with nothing to deliver, and is left for
     /// [`next`](Self::next) to finish. The next job then goes straight to the worker's loop.
     unfinished: bool,
@@ -43,6 +48,8 @@ impl<'a, R: Runtime> Ending<'a, R> {
         Self {
             pool,
             place,
+            worker: None,
+            keeps: false,
             unfinished: false,
             next: None,
             tasks: 0,
@@ -79,10 +86,7 @@ impl<'a, R: Runtime> Ending<'a, R> {
             if result.is_none() {
                 drop(sink);
                 self.finish_locked(core, outcome);
-                return match self.place {
-                    Place::Guest(..) => self.pool.wake_own(joiner),
-                    _ => self.pool.wake(joiner),
-                };
+                return self.wake(joiner);
             }
         }
         // Their destructors are the task's own code, so they run while the task has its slot.
@@ -164,7 +168,21 @@ impl<'a, R: Runtime> Ending<'a, R> {
             Place::Outside => return,
         };
         drop(core);
-        self.pool.act(effects);
+        match self.worker {
+            Some(_) => self.keeps |= self.pool.act_and_keep(effects),
+            None => self.pool.act(effects),
+        }
+    }
+
+    #[inline(always)]
+    fn wake(&mut self, joiner: Option<Waker>) {
+        match (joiner, self.worker) {
+            (Some(joiner), Some(worker)) => {
+                self.keeps |= !joiner.will_wake(worker);
+                self.pool.wake_and_keep(joiner);
+            }
+            (joiner, _) => self.pool.wake(joiner),
+        }
     }
 
     #[cold]

@@ -32,8 +32,8 @@ pub trait Runtime: Send + Sync + Sized + 'static {
     /// Whether the caller is running on one of the pool's workers.
     fn is_own(pool: &Shared<Self>) -> bool;
 
-    /// This thread is about to start a worker or wake someone, and may then go on to other work.
-    fn note_wake(_pool: &Shared<Self>) {}
+    /// This thread has started a worker or woken someone, and neither may wait for what it does next.
+    fn let_go(_pool: &Shared<Self>) {}
 
     /// Tells the user, who has set no `on_task_end`, that `count` tasks are left with no worker.
     fn warn_stranded(_pool: &Shared<Self>, _count: usize, _cause: &io::Error) {}
@@ -134,7 +134,27 @@ impl<R: Runtime> Shared<R> {
         if effects.is_empty() {
             return None;
         }
-        R::note_wake(self);
+        let refusal = self.carry_out(effects, submitter);
+        R::let_go(self);
+        refusal
+    }
+
+    /// Like [`act`](Self::act), for a worker that may be about to yield. Returns whether it must
+    /// otherwise [let go](Runtime::let_go).
+    #[inline]
+    pub fn act_and_keep(self: &Arc<Self>, effects: Effects<Waker>) -> bool {
+        let acts = !effects.is_empty();
+        if acts {
+            self.carry_out(effects, None);
+        }
+        acts
+    }
+
+    fn carry_out(
+        self: &Arc<Self>,
+        effects: Effects<Waker>,
+        submitter: Option<(Ticket, Mode)>,
+    ) -> Option<Refusal<R>> {
         let mut refusal = None;
         self.call_back(|| {
             match effects.call {
@@ -150,25 +170,22 @@ impl<R: Runtime> Shared<R> {
             effects
                 .wake
                 .into_iter()
-                .for_each(|waker| self.wake(Some(waker)));
+                .for_each(|waker| self.wake_and_keep(waker));
         });
         refusal
     }
 
     #[inline]
     pub fn wake(&self, waker: Option<Waker>) {
-        if waker.is_some() {
-            R::note_wake(self);
+        if let Some(waker) = waker {
+            self.wake_and_keep(waker);
+            R::let_go(self);
         }
-        self.wake_own(waker);
     }
 
-    /// Wakes the very task that this thread is polling, which so is kept from no other thread.
     #[inline]
-    pub(super) fn wake_own(&self, waker: Option<Waker>) {
-        if let Some(waker) = waker {
-            self.contain(&None, || waker.wake());
-        }
+    pub(super) fn wake_and_keep(&self, waker: Waker) {
+        self.contain(&None, || waker.wake());
     }
 
     /// Drops something of the user's.

@@ -2,15 +2,15 @@
 
 use checker::sometimes;
 
-use crate::kit::{Backlink, Gate, Hoarding, KEEPS, OnDrop, Pool, Setup, Task, block_on};
+use crate::kit::{Backlink, Gate, Held, Hoarding, KEEPS, OnDrop, Pool, Setup, Task, block_on};
 
 scenarios! {
-    a_joiner_goes_on_while_the_next_task_blocks [P3 P13] Async: unbounded;
-    a_submitter_goes_on_while_the_task_that_made_room_blocks [P3 P12] Async: unbounded;
-    a_worker_that_a_task_has_started_comes_while_the_next_blocks [P3] Async: 4;
-    a_task_that_another_has_cancelled_ends_while_the_next_blocks [P3 P7] Async: 4;
+    a_task_starts_while_its_submitter_blocks [P3] Async: unbounded;
     an_item_runs_while_its_consumer_blocks [P3] Async: 4;
-    an_item_runs_while_the_input_blocks [P3] Async: 4;
+    a_cancelled_task_ends_while_its_canceller_blocks [P3 P7] Async: 4;
+    a_joiner_goes_on_while_the_next_task_blocks [P3 P13] Async: unbounded;
+    a_joiner_of_a_host_goes_on_while_its_guest_blocks [P3 P10] Async: 4;
+    a_submitter_goes_on_while_the_task_that_made_room_blocks [P3 P12] Async: unbounded;
 }
 
 fn hoarding(limit: usize, capacity: usize) -> Pool {
@@ -30,53 +30,13 @@ fn signalling(s: &Setup, gate: &Gate) -> Task {
     s.task().doing(async move { gate.signal() })
 }
 
-async fn a_joiner_goes_on_while_the_next_task_blocks(s: Setup) {
-    let (pool, joined) = (hoarding(1, 2), Gate::after(1));
-    let first = pool.spawn(s.task()).await.unwrap();
-    pool.admit(blocking(&s, joined.opened())).await;
-    Hoarding::task(first.completes()).await;
-    joined.signal();
-    pool.finish().await;
-}
-
-async fn a_submitter_goes_on_while_the_task_that_made_room_blocks(s: Setup) {
-    let (pool, admitted) = (hoarding(1, 1), Gate::after(1));
-    pool.admit(s.task()).await;
-    pool.admit(blocking(&s, admitted.opened())).await;
-    Hoarding::task(pool.admit(s.task())).await;
-    admitted.signal();
-    pool.finish().await;
-}
-
-/// The second submission finds a worker on its way, and starts none.
-async fn a_worker_that_a_task_has_started_comes_while_the_next_blocks(s: Setup) {
-    let (pool, link, gate) = (hoarding(2, 2), Backlink::default(), Gate::after(2));
-    link.point_at(&pool);
-    let child = blocking(&s, gate.meet());
-    let parent = s.task().doing(async move {
-        link.pool().admit(child).await;
-    });
-    pool.admit(parent).await;
-    let other = pool.spawn(blocking(&s, gate.meet())).await.unwrap();
-    other.completes().await;
-    pool.finish().await;
-}
-
-async fn a_task_that_another_has_cancelled_ends_while_the_next_blocks(s: Setup) {
-    let (pool, ended) = (hoarding(2, 2), Gate::after(1));
-    let (started, end) = (Gate::after(1), ended.clone());
-    let start = started.clone();
-    let victim = s.task().doing(async move {
-        start.signal();
-        std::future::pending().await
-    });
-    let victim = victim.holding(OnDrop::new(move || end.signal()));
-    let victim = pool.spawn(victim).await.unwrap();
-    started.opened().await;
-    let canceller = s.task().doing(async move { victim.cancel() });
-    pool.admit(canceller).await;
-    let next = pool.spawn(blocking(&s, ended.opened())).await.unwrap();
-    next.completes().await;
+async fn a_task_starts_while_its_submitter_blocks(s: Setup) {
+    let (pool, ran) = (hoarding(1, 1), Gate::after(1));
+    Hoarding::task(async {
+        pool.admit(signalling(&s, &ran)).await;
+        block_on(ran.opened());
+    })
+    .await;
     pool.finish().await;
 }
 
@@ -93,16 +53,59 @@ async fn an_item_runs_while_its_consumer_blocks(s: Setup) {
     pool.finish().await;
 }
 
-/// The worker that the first item starts is let go when a second follows.
-async fn an_item_runs_while_the_input_blocks(s: Setup) {
-    let (pool, ran) = (hoarding(1, 3), Gate::after(1));
-    let items = [signalling(&s, &ran), s.task(), s.task()].into_iter();
-    let input = items.inspect(move |item| {
-        if item.probe().number == 3 {
-            block_on(ran.opened());
-        }
+async fn a_cancelled_task_ends_while_its_canceller_blocks(s: Setup) {
+    let (pool, ended) = (hoarding(1, 1), Gate::after(1));
+    let end = ended.clone();
+    let capture = OnDrop::new(move || end.signal());
+    let held = Held::spawn(&s, &pool, async { drop(capture) }).await;
+    let held = held.running().await;
+    Hoarding::task(async {
+        held.handle.cancel();
+        block_on(ended.opened());
+    })
+    .await;
+    pool.finish().await;
+}
+
+async fn a_joiner_goes_on_while_the_next_task_blocks(s: Setup) {
+    let (pool, joined) = (hoarding(1, 2), Gate::after(1));
+    let first = pool.spawn(s.task()).await.unwrap();
+    pool.admit(blocking(&s, joined.opened())).await;
+    Hoarding::task(first.completes()).await;
+    joined.signal();
+    pool.finish().await;
+}
+
+/// The host ends as a guest would, since the slot stays taken, but its joiner is not the worker.
+async fn a_joiner_of_a_host_goes_on_while_its_guest_blocks(s: Setup) {
+    let (pool, link) = (hoarding(1, 1), Backlink::default());
+    link.point_at(&pool);
+    let (started, joined) = (Gate::after(1), Gate::after(1));
+    let (start, until) = (started.clone(), joined.opened());
+    let end = Gate::after(1);
+    let host_gone = end.opened();
+    let guest = s.task().doing(async move {
+        start.signal();
+        host_gone.await;
+        block_on(until);
     });
-    let results = Hoarding::task(pool.map(input, 3).collect()).await;
-    assert_eq!(results, [1, 2, 3]);
+    let host = s.task().doing(async move {
+        link.pool().spawn(guest).await.unwrap().completes().await;
+    });
+    let host = host.holding(OnDrop::new(move || end.signal()));
+    let host = pool.spawn(host).await.unwrap();
+    started.opened().await;
+    host.cancel();
+    assert!(Hoarding::task(host.join()).await.is_err());
+    joined.signal();
+    pool.finish().await;
+}
+
+async fn a_submitter_goes_on_while_the_task_that_made_room_blocks(s: Setup) {
+    let (pool, admitted) = (hoarding(1, 1), Gate::after(1));
+    pool.admit(s.task()).await;
+    pool.admit(blocking(&s, admitted.opened())).await;
+    Hoarding::task(pool.admit(s.task())).await;
+    admitted.signal();
     pool.finish().await;
 }
