@@ -16,14 +16,17 @@ pub struct Progress {
     pub queued: usize,
     /// The task that has waited longest, but for those in the inbox.
     pub oldest: Option<Ticket>,
+    /// Tasks that were cancelled or discarded so far.
+    pub cancelled: u64,
 }
 
 impl Progress {
-    /// The tasks completed since `before`, or none if one has been passed over all that time. Then
-    /// nothing says that the running workers will ever come to it.
+    /// The tasks completed since `before`, or none unless the oldest that waited then is known to have
+    /// started. Otherwise nothing says that the running workers will ever come to those they pass over.
     #[inline]
     pub fn since(&self, before: &Self) -> u64 {
-        match self.oldest.is_some() && self.oldest == before.oldest {
+        let may_not_have_run = self.oldest == before.oldest || self.cancelled != before.cancelled;
+        match before.oldest.is_some() && may_not_have_run {
             true => 0,
             false => self.completed.saturating_sub(before.completed),
         }
@@ -41,6 +44,7 @@ impl<T, W: Clone, H> Core<T, W, H> {
             running: self.workers.count(WorkerState::Running),
             queued: self.queue.len(),
             oldest: lanes.filter_map(Lane::oldest_key).min().map(Ticket),
+            cancelled: self.counters.cancelled,
         }
     }
 

@@ -1,5 +1,7 @@
 //! Where workers run.
 
+#[cfg(feature = "tokio")]
+mod lifo_slot;
 #[cfg(feature = "threads")]
 mod threads;
 
@@ -40,7 +42,10 @@ pub trait Executor: Send + Sync + 'static {
 
     /// This thread spawned or woke a task and is still busy, so another should be allowed to poll it.
     #[doc(hidden)]
-    fn let_go(&self) {}
+    fn let_go(&self) {
+        #[cfg(feature = "tokio")]
+        lifo_slot::release();
+    }
 
     /// The form in which a pool holds the executor.
     #[doc(hidden)]
@@ -56,14 +61,6 @@ pub trait Executor: Send + Sync + 'static {
 impl Executor for tokio::runtime::Handle {
     fn spawn(&self, worker: Worker) {
         tokio::runtime::Handle::spawn(self, worker);
-    }
-
-    // A thread keeps the task that it spawned or woke last for itself, until it yields or spawns another.
-    fn let_go(&self) {
-        let is_alone = self.runtime_flavor() == tokio::runtime::RuntimeFlavor::CurrentThread;
-        if !is_alone && tokio::task::try_id().is_some() {
-            tokio::runtime::Handle::spawn(self, async {});
-        }
     }
 }
 

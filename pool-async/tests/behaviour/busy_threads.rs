@@ -90,6 +90,47 @@ fn a_submitter_goes_on_while_the_task_that_made_room_blocks() {
 }
 
 #[test]
+fn a_submitter_goes_on_while_its_waker_blocks_on_another_executor_than_the_pools() {
+    in_a_task(1, 1, |_| async move {
+        let pool = On::new(pool_async::Threads::new(1)).bounded(1, 1);
+        pool.pause();
+        let queued = pool.try_spawn(async {}).unwrap();
+        let (gate, (admitted, wait)) = (Gate::new(), awaited());
+        let (in_line, to_pool) = (gate.wait(), pool.handle());
+        tokio::spawn(async move {
+            opening(&gate, to_pool.execute(async {})).await.unwrap();
+            admitted.await;
+        });
+        in_line.await;
+        queued.cancel();
+        wait();
+    });
+}
+
+/// Blocking code keeps no task back, and what it spawns goes to a queue that a busy runtime neglects.
+#[test]
+fn wakes_from_blocking_code_leave_no_tasks_behind() {
+    watched("tokio", || {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        let runtime = builder.worker_threads(1).build().unwrap();
+        let (pool, metrics) = (Pool::new(1, runtime.handle().clone()), runtime.metrics());
+        let (hold, busy) = blocking();
+        runtime.spawn(busy);
+        pool.pause();
+        let alive = runtime.spawn_blocking(move || {
+            for _ in 0..100 {
+                let mut handle = pool.try_spawn(async {}).unwrap();
+                assert!((&mut handle).now_or_never().is_none());
+                handle.cancel();
+            }
+            metrics.num_alive_tasks()
+        });
+        assert_eq!(runtime.block_on(alive).unwrap(), 1);
+        drop(hold);
+    });
+}
+
+#[test]
 fn an_item_runs_while_its_consumer_blocks() {
     in_a_task(1, 2, |pool| async move {
         let (ran, runs) = mpsc::channel();

@@ -130,6 +130,18 @@ fn tasks_that_pass_an_older_one_are_no_progress() {
     }
 }
 
+#[test]
+fn cancelling_the_oldest_task_is_no_progress() {
+    let mut core = Pool::new(Rules::new(1)).unwrap();
+    let worker = started(submit(&mut core));
+    assert!(runs(&mut core, worker));
+    submit(&mut core);
+    let before = core.progress();
+    _ = core.cancel(before.oldest.unwrap());
+    _ = core.finish(worker, Outcome::Completed);
+    assert_eq!(core.progress().since(&before), 0);
+}
+
 fn started(call: Option<Call<WorkerId>>) -> WorkerId {
     match call {
         Some(Call::Start(start)) => start.worker,

@@ -59,6 +59,7 @@ impl Reference {
             running: self.workers_in(&[Running]),
             queued: self.queued(),
             oldest: waiting.map(|at| self.tasks[at].ticket).min(),
+            cancelled: self.totals.cancelled,
         };
         assert_eq!(core.progress(), progress);
         for (at, worker) in self.workers.iter().enumerate() {
