@@ -10,7 +10,7 @@ use crate::kit::{Gate, Gauge, Join, Pool, SPAWNS, SameThread, Setup, Task, Threa
 
 scenarios! {
     a_worker_on_standby_comes_when_the_running_task_blocks [P3] Async: 3;
-    a_worker_on_standby_comes_for_a_task_that_is_passed_over [P3 P5] Async: 3;
+    a_worker_on_standby_comes_for_a_task_that_is_passed_over [P3 P5] Async: 4;
     a_worker_is_started_beside_one_on_standby [P2 P3 P4] Async: 3;
     a_worker_dropped_on_standby_loses_no_task [P1 P11] Async: 3;
     a_worker_on_standby_ends_with_the_pool [P1 P6] Async: 3;
