@@ -1,6 +1,9 @@
 //! A thread of tokio's keeps the task that it spawned or woke last in a slot, where no other thread can
 //! take it, until it yields or puts another there.
 
+// Like the executors, this is outside the models, which bring a slot of their own.
+#![allow(clippy::disallowed_types)]
+
 use std::cell::Cell;
 use std::pin::pin;
 use std::sync::{Arc, LazyLock};
