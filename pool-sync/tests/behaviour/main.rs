@@ -14,7 +14,6 @@ mod cancelling;
 mod captures;
 mod failed_starts;
 mod feeds;
-mod floods;
 mod global;
 mod groups;
 mod handles;

@@ -1,4 +1,11 @@
 //! A long run of submissions, or of tiny tasks, takes faster paths. No promise changes on them.
+//!
+//! These are a target of their own, so that an optimised build of them is quick.
+
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
+
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::sync::{Arc, Barrier};
 use std::thread;
